@@ -1,0 +1,1 @@
+"""Where episodes, goals, runs and models are kept."""

@@ -1,0 +1,1 @@
+"""Hands, models, planning and evaluation, with no storage or orchestration."""

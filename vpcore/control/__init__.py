@@ -1,0 +1,1 @@
+"""Controllers, and the one loop that runs them on a hand."""

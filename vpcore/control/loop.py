@@ -1,0 +1,79 @@
+"""The episode loop: collection, goal making and evaluation differ only in the controller."""
+
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vpcore.control.controller import Controller
+from vpcore.data.arrays import Array
+from vpcore.data.episode import Episode, Origin
+from vpcore.errors import InputError, VpError
+from vpcore.hands.opening import Hand
+
+
+class Rollout(NamedTuple):
+    episode: Episode
+    thinking: Array
+    """(T,), seconds from images to command."""
+
+
+def run_episode(hand: Hand, controller: Controller, steps: int, origin: Origin) -> Rollout:
+    """Reset the hand with `origin.seed`, then take `steps` steps, or fewer if the hand ends the episode."""
+    images, info = hand.env.reset(seed=origin.seed)
+    frames, infos, times = [images], [_numbers(info)], [time.time()]
+    chosen, sent, thinking, stop_reason = [], [], [], "completed"
+    for _ in range(steps):
+        start = time.perf_counter()
+        targets = np.array(controller(images), np.float32)
+        thinking.append(time.perf_counter() - start)
+        if not np.isfinite(targets).all():
+            raise VpError(f"Controller '{origin.controller}' chose targets that are not finite; none was sent.")
+        command = np.clip(targets, hand.spec.low, hand.spec.high).astype(hand.env.action_space.dtype)
+        images, _, terminated, truncated, info = hand.env.step(command.copy())
+        times.append(time.time())
+        frames.append(images)
+        infos.append(_numbers(info))
+        chosen.append(targets)
+        sent.append(infos[-1].pop("sent", command))
+        if terminated or truncated:
+            stop_reason = str(info.get("stop_reason") or ("terminated" if terminated else "truncated"))
+            break
+    infos[0].pop("sent", None)
+    episode = Episode(
+        images={key: np.stack([frame[key] for frame in frames]) for key in images},
+        targets=np.stack(chosen),
+        origin=origin,
+        sent=np.array(sent, np.float32),
+        times=np.array(times),
+        readings=_stack(infos),
+        stop_reason=stop_reason,
+    )
+    return Rollout(episode, np.array(thinking))
+
+
+def _numbers(info: Mapping[str, Any]) -> dict[str, Array]:
+    """Copies of the entries that are numbers or arrays of them."""
+    numbers = {}
+    for name, value in info.items():
+        try:
+            array = np.array(value)
+        except ValueError:  # ragged
+            continue
+        if array.dtype.kind in "biuf" and array.size:
+            numbers[str(name)] = array.astype(np.float64)
+    if "fingertips" in numbers and numbers["fingertips"].shape[1:] != (3,):
+        raise InputError(f"The hand's info['fingertips'] must be (n, 3) metres, not {numbers['fingertips'].shape}.")
+    return numbers
+
+
+def _stack(infos: list[dict[str, Array]]) -> dict[str, Array]:
+    """A row for each observation. A reading whose shape changes cannot be an array, and is left out."""
+    readings = {}
+    for name in dict.fromkeys(name for info in infos for name in info):
+        shapes = {info[name].shape for info in infos if name in info}
+        if len(shapes) == 1:
+            absent = np.full(shapes.pop(), np.nan)
+            readings[name] = np.stack([info.get(name, absent) for info in infos])
+    return readings

@@ -1,0 +1,1 @@
+"""Plain descriptions of hands and episodes. Nothing here needs torch."""

@@ -1,0 +1,80 @@
+"""Postural synergies: the linear map between a controller's actions and a hand's motor targets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from vpcore.data.arrays import Array
+from vpcore.data.spec import HandSpec, SynergyChoice
+
+
+@dataclass(frozen=True)
+class Synergies:
+    """targets = centre + action @ basis, for actions in [-1, 1]."""
+
+    centre: Array
+    """(motors,)"""
+    basis: Array
+    """(actions, motors)"""
+
+    @classmethod
+    def of(cls, hand: HandSpec) -> Self:
+        """Each finger's principal components, scaled so that its typical postures span [-1, 1].
+
+        A hand without typical postures gets one action a motor (Eq. 7 and 8 of the paper).
+        """
+        low, high = np.array(hand.low), np.array(hand.high)
+        if not hand.postures:
+            return cls((low + high) / 2, np.diag((high - low) / 2)[high > low])
+        centre, blocks = np.zeros(len(low)), []
+        for finger, motors in hand.motor_slices().items():
+            postures = np.array(hand.postures[finger])
+            shares, axes = principal_axes(postures)
+            axes = axes[: synergy_count(shares, hand.synergies)]
+            mean = postures.mean(0)
+            coordinates = (postures - mean) @ axes.T
+            least, most = coordinates.min(0), coordinates.max(0)
+            centre[motors] = mean + (least + most) / 2 @ axes
+            block = np.zeros((len(axes), len(low)))
+            block[:, motors] = (most - least)[:, None] / 2 * axes
+            blocks.append(block)
+        return cls(centre, np.concatenate(blocks))
+
+    @property
+    def size(self) -> int:
+        return len(self.basis)
+
+    def decode(self, actions: Array) -> Array:
+        """(..., actions) to motor targets (..., motors)."""
+        return np.asarray(self.centre + actions @ self.basis, np.float32)
+
+    def encode(self, targets: Array) -> Array:
+        """Motor targets (..., motors) to the actions that come nearest to them."""
+        return np.asarray((targets - self.centre) @ self._inverse, np.float32)
+
+    def lost(self, targets: Array) -> float:
+        """The share of the targets' squared distance from the centre that no action can express."""
+        missed = np.square(targets - self.decode(self.encode(targets))).sum()
+        return float(missed / max(np.square(targets - self.centre).sum(), 1e-30))
+
+    @cached_property
+    def _inverse(self) -> Array:
+        return np.linalg.pinv(self.basis)
+
+
+def principal_axes(postures: Array) -> tuple[Array, Array]:
+    """The share of variance (components,) and the unit axis (components, motors) of each, largest first."""
+    _, singular, axes = np.linalg.svd(postures - postures.mean(0), full_matrices=False)
+    # The sign of an axis is arbitrary; fixing it makes actions mean the same on every machine.
+    axes *= np.sign(axes @ np.sqrt(np.arange(2, axes.shape[1] + 2)))[:, None]
+    if np.ptp(postures, axis=0).max() == 0:
+        return np.zeros_like(singular), axes
+    return singular**2 / np.sum(singular**2), axes
+
+
+def synergy_count(shares: Array, choice: SynergyChoice) -> int:
+    """How many components to keep. A finger that never moves has none."""
+    wanted = choice.per_finger or int(np.searchsorted(np.cumsum(shares), choice.variance - 1e-12)) + 1
+    return min(wanted, int(np.sum(shares > 1e-12)))

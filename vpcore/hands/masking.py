@@ -1,0 +1,59 @@
+"""Removing the background, so that nothing outside a hand ever sees it."""
+
+import gymnasium
+import numpy as np
+
+from vpcore.data.arrays import Array, Images, depth_key, foreground
+from vpcore.data.spec import ViewSpec
+from vpcore.errors import InputError
+
+_NEIGHBOURS = np.array([(row, column) for row in range(3) for column in range(3)])
+
+
+class Masked(gymnasium.ObservationWrapper[Images, Array, Images]):
+    def __init__(self, env: gymnasium.Env[Images, Array], views: dict[str, ViewSpec]) -> None:
+        super().__init__(env)
+        self._views = views
+
+    def observation(self, observation: Images) -> Images:
+        images = {}
+        for name, view in self._views.items():
+            # Copied, because an environment may draw every frame into the same buffer.
+            images[name] = _checked(observation, name, (view.height, view.width, 3), np.uint8)
+            if view.depth:
+                depth = _checked(observation, depth_key(name), (view.height, view.width), np.float32)
+                images[name], images[depth_key(name)] = mask(images[name], depth, view)
+        return images
+
+
+def mask(colour: Array, depth: Array, view: ViewSpec) -> tuple[Array, Array]:
+    """Colour (H, W, 3) and depth (H, W) with the background at 0."""
+    depth = _fill_holes(depth)
+    if view.depth_range:
+        near, far = view.depth_range
+        keep = (depth > 0) & (depth >= near) & (depth <= far)
+        return colour * keep[..., None], depth * keep
+    return colour, depth * foreground(colour)
+
+
+def _fill_holes(depth: Array) -> Array:
+    """Give each missing reading the median of its measured neighbours. The inside of a wide hole stays 0."""
+    filled = np.where(np.isfinite(depth) & (depth > 0), depth, np.float32(0))
+    rows, columns = np.nonzero(filled == 0)
+    around = np.pad(filled, 1)[rows[:, None] + _NEIGHBOURS[:, 0], columns[:, None] + _NEIGHBOURS[:, 1]]
+    around.sort(axis=1)
+    measured = np.count_nonzero(around, axis=1)
+    filled[rows, columns] = around[np.arange(len(rows)), -1 - measured // 2]
+    return filled
+
+
+def _checked(observation: Images, key: str, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    image = np.asarray(observation.get(key))
+    if len(shape) == 2 and image.shape == (*shape, 1):
+        image = image[..., 0]
+    if image.shape != shape or image.dtype.kind != np.dtype(dtype).kind:
+        raise InputError(
+            f"The hand's observation '{key}' is {image.dtype} {image.shape}, but its observation_space "
+            f"promises {np.dtype(dtype)} {shape}."
+        )
+    return image.astype(dtype)

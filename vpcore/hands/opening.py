@@ -1,0 +1,89 @@
+"""`open_hand`: the one way to get at a hand."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from vpcore.data.arrays import Array, Images
+from vpcore.data.episode import Origin, Purpose
+from vpcore.data.spec import HandSpec
+from vpcore.errors import InputError
+from vpcore.hands.describe import describe
+from vpcore.hands.file import HandFile, locate_hand, read_hand_file
+from vpcore.hands.lock import own
+from vpcore.hands.masking import Masked
+from vpcore.hands.sim.env import SimHand
+from vpcore.settings import fingerprint
+
+
+@dataclass(frozen=True)
+class Hand:
+    env: gymnasium.Env[Images, Array]
+    """Its observations are masked."""
+    spec: HandSpec
+    path: Path
+    simulated: bool
+    unit: str
+    calibration: str
+    """A digest of the hand file, its postures and its environment's source."""
+
+    def origin(self, purpose: Purpose, **details: Any) -> Origin:
+        return Origin(purpose=purpose, unit=self.unit, calibration=self.calibration, **details)
+
+
+@contextmanager
+def open_hand(hand: str | Path) -> Iterator[Hand]:
+    """Open a bundled name or a hand file. A real hand is locked, and every way out closes it."""
+    path = locate_hand(hand)
+    file = read_hand_file(path)
+    with nullcontext() if file.is_simulated else own(file), closing(_make(file, path)) as env:
+        spec = describe(env, file, path)
+        unit = file.unit or ("simulation" if file.is_simulated else file.name)
+        source = None if file.simulation else _source_digest(env)
+        calibration = fingerprint(spec, file.simulation, file.gymnasium, repr(file.options), unit, source)
+        yield Hand(Masked(env, spec.views), spec, path, file.is_simulated, unit, calibration)
+
+
+def bundled_simulation(name: str, render_mode: str | None = None) -> SimHand:
+    """The entry point of the registered Gymnasium environments."""
+    design = read_hand_file(name).simulation
+    assert design is not None
+    return SimHand(design, render_mode)
+
+
+def _make(file: HandFile, path: Path) -> gymnasium.Env[Any, Any]:
+    if file.simulation:
+        try:
+            return SimHand(file.simulation)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    assert file.gymnasium is not None
+    if str(path.parent) not in sys.path:
+        sys.path.insert(0, str(path.parent))
+    module, _, name = file.gymnasium.rpartition(":")
+    try:
+        if module and name.isidentifier():
+            env = getattr(importlib.import_module(module), name)(**file.options)
+        else:
+            env = gymnasium.make(file.gymnasium, disable_env_checker=True, **file.options)
+    except Exception as error:
+        raise InputError(
+            f"{path}: gymnasium: '{file.gymnasium}' could not be opened: {type(error).__name__}: {error}. "
+            "Give 'module:Class' for a module that is installed or lies beside this file, or a registered id."
+        ) from error
+    if not isinstance(env, gymnasium.Env):
+        raise InputError(f"{path}: gymnasium: '{file.gymnasium}' must make a gymnasium.Env.")
+    return env
+
+
+def _source_digest(env: gymnasium.Env[Any, Any]) -> str:
+    """Editing an environment may change the hand, so it counts as a new calibration."""
+    return hashlib.sha256(Path(inspect.getfile(type(env.unwrapped))).read_bytes()).hexdigest()
