@@ -29,7 +29,9 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problems = [
-                ": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")]))
+                ": ".join(
+                    filter(None, [".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")])
+                )
                 for e in error.errors()
             ]
             raise InputError(f"{source}: {'; '.join(problems)}") from None

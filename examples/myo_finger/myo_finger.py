@@ -48,7 +48,9 @@ class MyoFinger(gymnasium.Env):
         self.model.vis.quality.numslices, self.model.vis.quality.numstacks = 12, 6
         self.renderer = mujoco.Renderer(self.model, SIZE, SIZE)
         self.action_space = spaces.Box(-90, 90, (len(MOTORS),), np.float32)
-        self.observation_space = spaces.Dict({view: spaces.Box(0, 255, (SIZE, SIZE, 3), np.uint8) for view in VIEWS})
+        self.observation_space = spaces.Dict(
+            {view: spaces.Box(0, 255, (SIZE, SIZE, 3), np.uint8) for view in VIEWS}
+        )
 
     def lengths(self) -> np.ndarray:
         """Of the tendons in the motors' order, m."""

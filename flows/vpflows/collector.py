@@ -40,6 +40,10 @@ class Job:
     jump_share: float = JUMP_SHARE
     experiment: str | None = None
 
+    @property
+    def label(self) -> str:
+        return f"Recording {self.purpose} episodes"
+
     def record(self, hand: Hand, index: int) -> None:
         seed = derive_seed(self.stream, index)
         origin = hand.origin(self.purpose, controller="random", experiment=self.experiment, seed=seed)
@@ -60,15 +64,17 @@ def record_count(job: Job, episodes: int, workers: int | None = None) -> None:
         if not missing:
             return
         workers = workers or max(1, min(usable_cores(), len(missing) // EPISODES_PER_WORKER))
-        with progress(f"Recording {job.purpose} episodes", len(missing)) as advance:
-            with closing(_record(job, missing, workers)) as recorded:
-                for _ in recorded:
-                    advance(1)
+        with (
+            progress(job.label, len(missing)) as advance,
+            closing(_record(job, missing, workers)) as recorded,
+        ):
+            for _ in recorded:
+                advance(1)
 
 
 def record_for(job: Job, seconds: float, workers: int | None = None) -> None:
     """Start episodes until the time is up."""
-    with job.store.working_on(job.id), progress(f"Recording {job.purpose} episodes", seconds) as advance:
+    with job.store.working_on(job.id), progress(job.label, seconds) as advance:
         start = shown = time.monotonic()
         indices = takewhile(lambda _: time.monotonic() - start < seconds, job.missing(count()))
         with closing(_record(job, indices, workers or usable_cores())) as recorded:

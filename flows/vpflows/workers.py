@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from vpcore.errors import VpError
 
-In, Out = TypeVar("In"), TypeVar("Out")
+In = TypeVar("In")
+Out = TypeVar("Out")
 
 
 def usable_cores() -> int:
@@ -31,7 +32,9 @@ def spread(work: Callable[[In], Out], items: Iterable[In], workers: int) -> Iter
                 yield future.result()
                 running |= {pool.submit(work, item) for item in islice(waiting, 1)}
     except BrokenProcessPool:
-        raise VpError("A worker process died. Finished episodes are kept; try again with --workers 1.") from None
+        raise VpError(
+            "A worker process died. Finished episodes are kept; try again with --workers 1."
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

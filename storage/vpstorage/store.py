@@ -24,9 +24,11 @@ class DamagedEpisode(VpError):
     """An episode that no longer reads as it was written."""
 
 
-def new_job() -> str:
-    """A unique id that sorts by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:6]}"
+def job_id(start: datetime | None = None, unique: str | None = None) -> str:
+    """An id that sorts by time. By default it is a new one, of now."""
+    return (
+        f"{(start or datetime.now(UTC)).astimezone(UTC):%Y%m%dT%H%M%S%f}-{(unique or uuid.uuid4().hex)[-6:]}"
+    )
 
 
 def episode_id(job: str, index: int) -> str:
@@ -65,7 +67,7 @@ class Store:
             difference = "the names differ"
         if difference:
             raise InputError(
-                f"Store {path} holds episodes of '{store.hand.name}', and this '{hand.name}' is another hand: "
+                f"Store {path} is for '{store.hand.name}', and this '{hand.name}' is another hand: "
                 f"{difference}. Name a new store with --store."
             )
         return store

@@ -1,6 +1,10 @@
-"""What every controller offers."""
+"""What every controller is given, and what it offers."""
 
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import gymnasium
 
 from vpcore.data.arrays import Array, Images
 
@@ -10,3 +14,28 @@ class Controller(Protocol):
 
     def __call__(self, images: Images, /) -> Array:
         """Motor targets (motors,) for the present observation."""
+
+
+@dataclass(frozen=True)
+class Privilege:
+    """What only `oracle` may know."""
+
+    simulator: gymnasium.Env[Any, Any]
+    fingertips: Array
+    """The goal's, (fingers, 3) in metres."""
+
+
+@dataclass(frozen=True)
+class Task:
+    goal: Images
+    seed: int
+    privilege: Privilege | None = None
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A method that is ready to act."""
+
+    method: str
+    controller: Callable[[Task], Controller]
+    privileged: bool = False

@@ -29,7 +29,9 @@ def run_episode(hand: Hand, controller: Controller, steps: int, origin: Origin) 
         targets = np.array(controller(images), np.float32)
         thinking.append(time.perf_counter() - start)
         if not np.isfinite(targets).all():
-            raise VpError(f"Controller '{origin.controller}' chose targets that are not finite; none was sent.")
+            raise VpError(
+                f"Controller '{origin.controller}' chose targets that are not finite; none was sent."
+            )
         command = np.clip(targets, hand.spec.low, hand.spec.high).astype(hand.env.action_space.dtype)
         images, _, terminated, truncated, info = hand.env.step(command.copy())
         times.append(time.time())
@@ -64,7 +66,9 @@ def _numbers(info: Mapping[str, Any]) -> dict[str, Array]:
         if array.dtype.kind in "biuf" and array.size:
             numbers[str(name)] = array.astype(np.float64)
     if "fingertips" in numbers and numbers["fingertips"].shape[1:] != (3,):
-        raise InputError(f"The hand's info['fingertips'] must be (n, 3) metres, not {numbers['fingertips'].shape}.")
+        raise InputError(
+            f"The hand's info['fingertips'] must be (n, 3) metres, not {numbers['fingertips'].shape}."
+        )
     return numbers
 
 

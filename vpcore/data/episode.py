@@ -50,7 +50,9 @@ class Episode:
     def __post_init__(self) -> None:
         for name, rows in (self.images | self.readings).items():
             if len(rows) != self.steps + 1:
-                raise ValueError(f"{self.steps} steps need {self.steps + 1} rows of '{name}', not {len(rows)}")
+                raise ValueError(
+                    f"{self.steps} steps need {self.steps + 1} rows of '{name}', not {len(rows)}"
+                )
 
     @property
     def steps(self) -> int:

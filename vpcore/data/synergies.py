@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from vpcore.data.arrays import Array
 from vpcore.data.spec import HandSpec, SynergyChoice
+from vpcore.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,22 @@ class Synergies:
     @cached_property
     def _inverse(self) -> Array:
         return np.linalg.pinv(self.basis)
+
+
+def explain(hand: HandSpec) -> dict[str, dict[str, Any]]:
+    """For each finger: its number of postures and of synergies, and the share of every component."""
+    if not hand.postures:
+        raise InputError(f"Hand '{hand.name}' has no synergies, since its hand file names no 'postures'.")
+    fingers = {}
+    for finger, postures in hand.postures.items():
+        shares = principal_axes(np.array(postures))[0]
+        count = synergy_count(shares, hand.synergies)
+        fingers[finger] = {
+            "postures": len(postures),
+            "synergies": count,
+            "explained_variance": shares.tolist(),
+        }
+    return fingers
 
 
 def principal_axes(postures: Array) -> tuple[Array, Array]:

@@ -37,7 +37,9 @@ def describe(env: gymnasium.Env[Any, Any], file: HandFile, path: Path) -> HandSp
 
 def _action_box(space: spaces.Space[Any], file: HandFile, path: Path) -> spaces.Box:
     if not (isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded()):
-        raise InputError(f"{path}: gymnasium: the action space must be a flat Box with finite bounds, not {space}.")
+        raise InputError(
+            f"{path}: gymnasium: the action space must be a flat Box with finite bounds, not {space}."
+        )
     named = sum(map(len, file.motors.values()))
     if named != space.shape[0]:
         raise InputError(
@@ -48,7 +50,9 @@ def _action_box(space: spaces.Space[Any], file: HandFile, path: Path) -> spaces.
 
 
 def _views(space: spaces.Space[Any], file: HandFile, path: Path) -> dict[str, ViewSpec]:
-    rule = "the observation must be a Dict of uint8 (H, W, 3) images, each with an optional float '<view>_depth'"
+    rule = (
+        "the observation must be a Dict of uint8 (H, W, 3) images, each with an optional float '<view>_depth'"
+    )
     if not isinstance(space, spaces.Dict) or not space.spaces:
         raise InputError(f"{path}: gymnasium: {rule}, not {space}.")
     views = {}
@@ -59,11 +63,15 @@ def _views(space: spaces.Space[Any], file: HandFile, path: Path) -> dict[str, Vi
         if image.dtype != np.uint8 or len(shape) != 3 or shape[2] != 3:
             raise InputError(f"{path}: gymnasium: {rule}; '{name}' is {image.dtype} {shape}.")
         if depth is not None and (np.dtype(depth.dtype).kind != "f" or (depth.shape or ())[:2] != shape[:2]):
-            raise InputError(f"{path}: gymnasium: '{depth_key(name)}' must be float metres of shape {shape[:2]}.")
+            raise InputError(
+                f"{path}: gymnasium: '{depth_key(name)}' must be float metres of shape {shape[:2]}."
+            )
         depth_range = file.views[name].depth_range if name in file.views else None
         if depth_range and depth is None:
             raise InputError(f"{path}: views.{name}.depth_range needs an observation '{depth_key(name)}'.")
-        views[name] = ViewSpec(height=shape[0], width=shape[1], depth=depth is not None, depth_range=depth_range)
+        views[name] = ViewSpec(
+            height=shape[0], width=shape[1], depth=depth is not None, depth_range=depth_range
+        )
     for name in file.views:
         if name not in views:
             raise InputError(f"{path}: views: {unknown('view', name, views)}")

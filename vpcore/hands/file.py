@@ -48,7 +48,9 @@ class HandFile(Settings):
         if self.simulation and (self.fingers or self.options):
             raise ValueError("'fingers' and 'options' go with 'gymnasium', not with 'simulation'")
         if not self.motors or not all(self.motors.values()):
-            raise ValueError("fingers: list each finger's motors, as in 'fingers: {index: [flexor, extensor]}'")
+            raise ValueError(
+                "fingers: list each finger's motors, as in 'fingers: {index: [flexor, extensor]}'"
+            )
         for finger, motors in self.motors.items():
             if len(set(motors)) < len(motors):
                 raise ValueError(f"fingers.{finger}: a motor is named twice")

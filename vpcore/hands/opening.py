@@ -52,6 +52,12 @@ def open_hand(hand: str | Path) -> Iterator[Hand]:
         yield Hand(Masked(env, spec.views), spec, path, file.is_simulated, unit, calibration)
 
 
+def inspect_hand(hand: str | Path) -> Hand:
+    """A hand's description, without moving it. Its `env` is closed."""
+    with open_hand(hand) as opened:
+        return opened
+
+
 def bundled_simulation(name: str, render_mode: str | None = None) -> SimHand:
     """The entry point of the registered Gymnasium environments."""
     design = read_hand_file(name).simulation

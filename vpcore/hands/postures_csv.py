@@ -36,7 +36,9 @@ def read_postures(path: Path, fingers: dict[str, list[str]]) -> dict[str, list[l
                 postures[finger].append([_number(cell, separator, place) for cell in cells])
     for finger, rows in postures.items():
         if len(rows) < 2:
-            raise InputError(f"{path}: finger '{finger}' needs at least 2 complete rows, and has {len(rows)}.")
+            raise InputError(
+                f"{path}: finger '{finger}' needs at least 2 complete rows, and has {len(rows)}."
+            )
     return postures
 
 

@@ -49,7 +49,7 @@ class SimHand(gymnasium.Env[Images, Array]):
         for view, camera in design.cameras.items():
             images[view] = spaces.Box(0, 255, (camera.size, camera.size, 3), np.uint8)
             images[depth_key(view)] = spaces.Box(0, 2 * FAR, (camera.size, camera.size), np.float32)
-        self.observation_space = spaces.Dict(list(images.items()))  # a plain dict would be sorted
+        self.observation_space: spaces.Space[Any] = spaces.Dict(list(images.items()))  # a dict gets sorted
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

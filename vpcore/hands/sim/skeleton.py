@@ -62,13 +62,21 @@ class Skeleton:
     def advance(self, torques: Array, friction: Array) -> None:
         """One time step. Friction (N m) is a motor that tries to hold each joint still."""
         world, control = self._world, self._world.setJointMotorControlArray
-        control(self._body, self._joints, world.VELOCITY_CONTROL, targetVelocities=self._still, forces=friction.tolist())
+        control(
+            self._body,
+            self._joints,
+            world.VELOCITY_CONTROL,
+            targetVelocities=self._still,
+            forces=friction.tolist(),
+        )
         control(self._body, self._joints, world.TORQUE_CONTROL, forces=torques.tolist())
         world.stepSimulation()
 
     def _build_fingers(self, fingers: list[Finger]) -> int:
         world = self._world
-        links = [link for number, finger in enumerate(fingers) for link in self._links(finger, number * JOINTS)]
+        links = [
+            link for number, finger in enumerate(fingers) for link in self._links(finger, number * JOINTS)
+        ]
         body = int(
             world.createMultiBody(
                 baseMass=0,

@@ -22,14 +22,16 @@ class Tendons:
 
     def tensions(self, angles: Array) -> Array:
         """Newtons, never negative: a tendon cannot push."""
-        stretch = self.pulleys - self.arms @ angles - self.mechanics.slack
+        stretch: Array = self.pulleys - self.arms @ angles - self.mechanics.slack
         return np.maximum(stretch * self.mechanics.stiffness, 0)
 
     def turn(self, targets: Array, reach: Array | float, angles: Array) -> None:
         """Move each motor at most `reach` towards its target; at the tension limit it may only release."""
         mechanics = self.mechanics
         headroom = np.maximum(mechanics.tension_limit - self.tensions(angles), 0) / mechanics.stiffness
-        self.motors = self.motors + np.minimum(np.maximum(targets - self.motors, -reach), np.minimum(reach, headroom))
+        self.motors = self.motors + np.minimum(
+            np.maximum(targets - self.motors, -reach), np.minimum(reach, headroom)
+        )
         play = mechanics.backlash / 2
         self.pulleys = np.minimum(np.maximum(self.pulleys, self.motors - play), self.motors + play)
 

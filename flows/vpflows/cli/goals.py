@@ -1,0 +1,61 @@
+"""`vp goals`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from vpflows.cli import options
+from vpflows.cli.command import command
+
+app = Typer(help="Make and look at goal sets.", no_args_is_help=True)
+Split = Annotated[str, Option(help="validation, for tuning, or test.")]
+
+
+@app.command()
+def make(
+    name: Annotated[
+        str | None, Argument(help="A name or path.", show_default="the hand's standard set")
+    ] = None,
+    hand: options.Hand = "sim",
+    goals: Annotated[int, Option(help="How many the set should have.")] = 40,
+    split: Split = "test",
+    workspace: options.WorkspaceDir = None,
+    as_json: options.Json = False,
+) -> None:
+    """Drive the hand to random postures, and keep them as goals."""
+    with command(workspace, as_json) as this:
+        from vpflows.requests.goals import GoalsRequest
+
+        request = GoalsRequest.parse(
+            {"name": name, "hand": hand, "goals": goals, "split": split}, "vp goals make"
+        )
+        result = this.run_flow("vpflows.collection:make_goals", request)
+        this.show(result, "{goals} goals are in {path}.".format(**result))
+
+
+@app.command()
+def show(
+    name: Annotated[
+        str | None, Argument(help="A name or path.", show_default="the hand's standard set")
+    ] = None,
+    hand: options.Hand = "sim",
+    split: Split = "test",
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write.", show_default="in the workspace")
+    ] = None,
+    workspace: options.WorkspaceDir = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a contact sheet of a goal set, and each goal's pictures for 'vp pose'."""
+    with command(workspace, as_json) as this:
+        from vpcore.evaluation.goal_files import write_goals
+        from vpcore.hands.file import read_hand_file
+        from vpstorage.goals import open_goals
+
+        goals = open_goals(this.workspace, name or f"{read_hand_file(hand).name}-{split}")
+        sheet = write_goals(goals, out or this.workspace.folder("results", f"goals-{goals.store.path.name}"))
+        result = {"goals": len(goals), "sheet": str(sheet), "folder": str(sheet.parent)}
+        this.show(
+            result, "Contact sheet of {goals} goals: {sheet}\nEach goal's pictures: {folder}".format(**result)
+        )

@@ -1,0 +1,26 @@
+"""The entry point."""
+
+import os
+
+from typer import Typer
+
+from vpflows.cli import goals, inventory, learning, options, ui
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(learning.app)
+app.add_typer(ui.app)
+app.add_typer(goals.app, name="goals")
+app.add_typer(inventory.hands, name="hand")
+app.add_typer(inventory.stores, name="store")
+app.add_typer(inventory.models, name="model")
+
+
+@app.callback()
+def vp(workspace: options.WorkspaceDir = None) -> None:
+    """Teach a tendon-driven hand to take the posture in a picture. Start with 'vp run'."""
+    if workspace:
+        os.environ["VP_WORKSPACE"] = str(workspace)
+
+
+def main() -> None:
+    app()

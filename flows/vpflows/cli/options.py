@@ -1,0 +1,65 @@
+"""Options that several commands take."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from vpcore.errors import InputError
+
+HAND_HELP = "A bundled hand (sim, sim-five) or a hand file."
+STORE_HELP = "A store's name in the workspace, or its path."
+
+WorkspaceDir = Annotated[
+    Path | None,
+    Option(
+        "--workspace",
+        metavar="DIR",
+        help="Where state is kept.",
+        show_default="VP_WORKSPACE or ./vp-workspace",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Hand = Annotated[str, Option("--hand", metavar="HAND", help=HAND_HELP)]
+Model = Annotated[str, Argument(help="NAME, NAME@ALIAS, NAME/VERSION or a model's folder.")]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+Plugins = Annotated[list[str] | None, Option("--plugin", metavar="MODULE", help="Import your own methods.")]
+Seed = Annotated[int, Option(help="Seed of the random numbers.")]
+Steps = Annotated[int, Option(help="Steps allowed for a goal.")]
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def pairs(items: Iterable[str] | None, option: str, form: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items or ():
+        key, _, value = (part.strip() for part in item.partition("="))
+        if not (key and value):
+            raise InputError(f"{option}: '{item}' must have the form {form}.")
+        if key in found:
+            raise InputError(f"{option}: '{key}' is given twice.")
+        found[key] = value
+    return found
+
+
+def changes(items: Iterable[str] | None) -> dict[str, Any]:
+    """`--set` values are read as YAML, like those in an experiment file."""
+    import yaml
+
+    try:
+        return {key: yaml.safe_load(value) for key, value in pairs(items, "--set", "KEY=VALUE").items()}
+    except yaml.YAMLError:
+        raise InputError("--set: a value must be a number, a word or a list such as [1, 2].") from None
+
+
+def duration(text: str) -> float:
+    """Seconds, from the likes of `45s`, `8h` and `1h30m`."""
+    part = r"\s*(\d+(?:\.\d+)?)\s*([smhd])\s*"
+    if not re.fullmatch(f"(?:{part})+", text.lower()):
+        raise InputError(f"--for: '{text}' is no duration. Write it like 45s, 30m, 8h or 1h30m.")
+    return sum(float(number) * SECONDS[unit] for number, unit in re.findall(part, text.lower()))

@@ -1,0 +1,43 @@
+"""Results as tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich import box
+from rich.table import Table
+
+Summary = Mapping[str, float | None]
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], caption: str | None = None) -> Table:
+    made = Table(*headers, box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", pad_edge=False)
+    for row in rows:
+        made.add_row(*map(str, row))
+    return made
+
+
+def scores_table(summaries: Mapping[str, Summary]) -> Table:
+    """A measure that the hand cannot give has no column."""
+    from vpcore.evaluation.scores import FINGERTIP, IMAGE, JOINT, REACHED, STEP_MS
+
+    columns = {
+        FINGERTIP: ("Fingertips, mm", "{0:.2f} ({1:.2f}-{2:.2f})"),
+        REACHED: ("<= 2 mm", "{0:.0%}"),
+        JOINT: ("Joints", "{0:.3f}"),
+        IMAGE: ("Image, %", "{0:.1f}"),
+        STEP_MS: ("ms/step", "{0:.1f}"),
+    }
+    known = [name for name in columns if all(summary[name] is not None for summary in summaries.values())]
+    rows = [
+        [
+            label,
+            *(
+                columns[name][1].format(*(summary[name + end] for end in ("", "_low", "_high")))
+                for name in known
+            ),
+        ]
+        for label, summary in summaries.items()
+    ]
+    caption = "Mean errors at the last step; 95% interval over goals in brackets."
+    return table(
+        ["Method", *(columns[name][0] for name in known)], rows, caption if FINGERTIP in known else None
+    )

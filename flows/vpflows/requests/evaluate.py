@@ -1,0 +1,82 @@
+"""What to evaluate."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from vpcore.control.controller import Policy
+from vpcore.control.oracle import check_searchable
+from vpcore.hands.opening import Hand, open_hand
+from vpcore.methods import METHODS, Method, method_of
+from vpcore.models.device import pick_device
+from vpcore.models.model import Model
+from vpcore.settings import Settings
+from vpflows.plugins import load_plugins
+from vpflows.requests.collect import Seed
+from vpstorage.goals import Split, check_goals_fit, open_goals
+from vpstorage.workspace import Workspace
+
+STEPS = 10
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A model with the settings that it is to act with."""
+
+    label: str
+    source: str
+    """`name/version`, a folder, or the name of a method that learns nothing."""
+    method: Method
+    model: Model
+
+    def policy(self, device: str) -> Policy:
+        # One plan is too little work for a GPU to speed up, so it is used only when named.
+        return self.method.policy(self.model, pick_device("cpu" if device == "auto" else device))
+
+
+class ActRequest(Settings):
+    """What `vp evaluate` and `vp pose` have in common."""
+
+    model: str
+    hand: str = "sim"
+    steps: PositiveInt = STEPS
+    set: dict[str, Any] = Field(default_factory=dict)
+    seed: Seed = 0
+    device: str = "auto"
+    plugins: list[str] = Field(default_factory=list)
+
+    def load(self, workspace: Workspace, hand: Hand) -> Contender:
+        load_plugins(self.plugins)
+        pick_device(self.device)
+        if self.model in METHODS and not METHODS[self.model].learner:
+            source, model = self.model, METHODS[self.model].model(hand.spec)
+        else:
+            source, model = workspace.models.load(self.model)
+        method = method_of(model, self.set)
+        model.check_fits(hand.spec)
+        if method.privileged:
+            check_searchable(hand)
+        return Contender(method.name, source, method, model)
+
+
+class EvaluateRequest(ActRequest):
+    goals: PositiveInt | None = None
+    goal_set: str | None = None
+    split: Split | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source_of_goals(self) -> Self:
+        if self.goal_set and (self.goals or self.split):
+            raise ValueError("--goal-set names its own goals: leave out --goals and --split")
+        return self
+
+    def check(self, workspace: Workspace) -> None:
+        self.open(workspace)
+
+    def open(self, workspace: Workspace) -> tuple[Hand, Contender]:
+        with open_hand(self.hand) as hand:
+            contender = self.load(workspace, hand)
+        if self.goal_set:
+            check_goals_fit(open_goals(workspace, self.goal_set).store, hand)
+        return hand, contender

@@ -1,0 +1,1 @@
+"""Scoring controllers on goals, and pictures of the results."""

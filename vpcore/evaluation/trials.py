@@ -1,0 +1,36 @@
+"""Trying a policy on goals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from vpcore.control.controller import Policy, Privilege, Task
+from vpcore.control.loop import run_episode
+from vpcore.data.arrays import frame
+from vpcore.data.episode import Episode, Episodes
+from vpcore.data.seeds import derive_seed
+from vpcore.evaluation.scores import Scores
+from vpcore.hands.opening import Hand
+
+
+@dataclass(frozen=True)
+class Trial:
+    goal: Episode
+    episode: Episode
+    scores: Scores
+
+
+def try_goals(
+    hand: Hand, policy: Policy, goals: Episodes, steps: int, seed: int, experiment: str | None = None
+) -> Iterator[Trial]:
+    """One attempt at each goal, from rest. With one seed, every policy meets the same noise."""
+    for index, id in enumerate(goals.ids):
+        goal, trial_seed = goals[index], derive_seed("evaluation", seed, index)
+        privilege = (
+            Privilege(hand.env.unwrapped, goal.readings["fingertips"][-1]) if policy.privileged else None
+        )
+        controller = policy.controller(Task(frame(goal.images, -1), trial_seed, privilege))
+        origin = hand.origin(
+            "evaluation", controller=policy.method, experiment=experiment, seed=trial_seed, goal=id
+        )
+        rollout = run_episode(hand, controller, steps, origin)
+        yield Trial(goal, rollout.episode, Scores.of(rollout, goal, steps))

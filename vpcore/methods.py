@@ -1,0 +1,133 @@
+"""The table of methods: how each is trained, and which controller it makes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import torch
+from pydantic import model_validator
+
+from vpcore.control.controller import Controller, Policy
+from vpcore.control.oracle import Oracle, OracleSettings
+from vpcore.control.predictive import PredictiveController, PredictiveSettings
+from vpcore.control.servo import Servo, ServoSettings
+from vpcore.data.spec import HandSpec
+from vpcore.data.synergies import Synergies
+from vpcore.errors import InputError, unknown
+from vpcore.models.model import Card, Model
+from vpcore.models.regression import Regression, RegressionSettings
+from vpcore.models.rssm import Rssm, RssmSettings
+from vpcore.models.vision import Vision, VisionSettings, make_vision
+from vpcore.settings import Settings, fingerprint
+from vpcore.training.learner import Learner
+from vpcore.training.recipe import MakeLearner, RecipeSettings, Trained
+from vpcore.training.regression import RegressionLearner, RegressionTraining
+from vpcore.training.world_model import WorldModelLearner, WorldModelTraining
+
+SHORT_KEYS = {"updates": "train.updates"}
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    settings: Any
+    """A `RecipeSettings` if the method learns; in any case it has a section `plan`."""
+    controller: Callable[..., Controller]
+    """Takes (vision, network, synergies, plan settings, task), or with no learner (hand, synergies, ...)."""
+    learner: MakeLearner | None = None
+    privileged: bool = False
+
+    def has(self, key: str) -> bool:
+        return SHORT_KEYS.get(key, key) in self.settings.flat()
+
+    def changed(self, changes: Mapping[str, Any], source: str = "--set") -> Self:
+        spelled = {SHORT_KEYS.get(key, key): value for key, value in changes.items()}
+        return replace(self, settings=self.settings.changed(spelled, f"{source} for {self.name}"))
+
+    @property
+    def training_key(self) -> str:
+        """Equal for methods that would learn the same weights from the same episodes and seed."""
+        learner = self.learner and f"{self.learner.__module__}.{self.learner.__qualname__}"
+        return fingerprint(learner, self.settings.model_dump(mode="json", exclude={"plan"}))
+
+    def model(self, hand: HandSpec, trained: Trained | None = None) -> Model:
+        coverage = trained.dataset.coverage if trained else {}
+        card = Card(
+            method=self.name, settings=self.settings.model_dump(mode="json"), hand=hand, coverage=coverage
+        )
+        return (
+            Model(card, trained.synergies, trained.weights)
+            if trained
+            else Model(card, Synergies.of(hand), {})
+        )
+
+    def policy(self, model: Model, device: torch.device) -> Policy:
+        hand, parts = model.card.hand, tuple[object, ...]()
+        if self.learner:
+            vision = make_vision(hand.views, self.settings.vision)
+            network = self.learner(vision, hand, model.synergies, self.settings).network
+            model.restore(vision=vision, network=network)
+            parts = (vision, network.to(device))
+        controller = partial(self.controller, *(parts or (hand,)), model.synergies, self.settings.plan)
+        return Policy(self.name, controller, self.privileged)
+
+
+class RssmMethod(RecipeSettings):
+    model: RssmSettings = RssmSettings()
+    train: WorldModelTraining = WorldModelTraining()
+    plan: PredictiveSettings = PredictiveSettings()
+
+    @model_validator(mode="after")
+    def _predicts_a_code(self) -> Self:
+        if self.vision.kind != "code":
+            raise ValueError("vision.kind must be 'code': this world model has no decoder of pixels")
+        return self
+
+
+class RegressionMethod(RecipeSettings):
+    vision: VisionSettings = VisionSettings()
+    model: RegressionSettings = RegressionSettings()
+    train: RegressionTraining = RegressionTraining()
+    plan: ServoSettings = ServoSettings()
+
+
+class OracleMethod(Settings):
+    plan: OracleSettings = OracleSettings()
+
+
+def _world_model(vision: Vision, hand: HandSpec, synergies: Synergies, settings: RssmMethod) -> Learner:
+    return WorldModelLearner(Rssm(vision, hand, synergies, settings.model), settings.train)
+
+
+def _regression(vision: Vision, hand: HandSpec, synergies: Synergies, settings: RegressionMethod) -> Learner:
+    return RegressionLearner(Regression(vision, synergies.size, settings.model), settings.train)
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("rssm", RssmMethod(), PredictiveController, _world_model),
+        Method("regression-random", RegressionMethod(plan=ServoSettings(gain=0)), Servo, _regression),
+        Method("servo", RegressionMethod(), Servo, _regression),
+        Method("oracle", OracleMethod(), Oracle, privileged=True),
+    )
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(unknown("method", name, METHODS))
+    return METHODS[name]
+
+
+def method_of(model: Model, changes: Mapping[str, Any]) -> Method:
+    """The method with the settings that `model` was trained with. Only the planner's may change."""
+    stock = find_method(model.card.method)
+    trained = replace(stock, settings=stock.settings.parse(model.card.settings, "The model's settings"))
+    method = trained.changed(changes)
+    if method.training_key != trained.training_key:
+        raise InputError(
+            "--set: only settings under 'plan.' can change after training. Use 'vp train' for the rest."
+        )
+    return method

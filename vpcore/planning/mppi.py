@@ -1,0 +1,77 @@
+"""Model predictive path integral (Algorithm 1 of the paper), for several groups of actions at once.
+
+Each group, such as a finger, is weighed by its own costs. Samples then search spaces of 3 dimensions side
+by side, where one space of 15 would need far more of them. With one group this is the plain algorithm.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from vpcore.settings import Settings
+
+Cost = Callable[[Tensor], Tensor]
+"""From action sequences (groups, samples, horizon, actions) to their costs (groups, samples).
+
+Sample 0 is the present plan, which the other groups are taken to follow.
+"""
+Bounds = tuple[Tensor, Tensor]
+
+
+class MppiSettings(Settings):
+    iterations: NonNegativeInt = 4
+    samples: int = Field(96, ge=2)
+    horizon: PositiveInt = 1
+    deviation: PositiveFloat = 0.8
+    """Of the widest noise in the first iteration, where actions span [-1, 1]."""
+    narrowest: float = Field(0.05, gt=0, le=1)
+    """The samples' deviations run from the widest down to this share of it."""
+    shrink: float = Field(0.45, gt=0, le=1)
+    """All deviations are multiplied by this after each iteration."""
+    temperature: PositiveFloat = 0.02
+    """As a share of the spread of the costs."""
+
+
+class Plan(NamedTuple):
+    actions: Tensor
+    """(groups, horizon, actions)"""
+    discarded: int
+    """Samples whose cost was not finite."""
+
+
+def mppi(
+    cost: Cost, start: Tensor, bounds: Bounds, settings: MppiSettings, generator: torch.Generator
+) -> Plan:
+    """Improve the sequences `start` (groups, horizon, actions), keeping every sample within `bounds`."""
+    low, high = (bound.expand_as(start)[:, None] for bound in bounds)
+    actions, discarded = start[:, None].clamp(low, high), 0
+    deviations = settings.deviation * settings.narrowest ** torch.linspace(
+        0, 1, settings.samples, device=start.device
+    )
+    deviations[0] = 0
+    for _ in range(settings.iterations):
+        noise = torch.randn(
+            len(start), settings.samples, *start.shape[1:], generator=generator, device=start.device
+        )
+        samples = torch.addcmul(actions, noise, deviations[:, None, None]).clamp(low, high)
+        costs = cost(samples)
+        discarded += int((~costs.isfinite()).sum())
+        actions = (weights(costs, settings.temperature)[..., None, None] * samples).sum(1, keepdim=True)
+        deviations = deviations * settings.shrink
+    return Plan(actions.clamp(low, high)[:, 0], discarded)
+
+
+def weights(costs: Tensor, temperature: float) -> Tensor:
+    """Each row sums to one, whatever the costs' origin and unit.
+
+    A cost that is not finite gets no weight; a row with no finite cost keeps its sample 0.
+    """
+    finite = costs.isfinite()
+    finite[:, 0] |= ~finite.any(1)
+    costs = costs.nan_to_num(0, 0, 0)
+    excess = (costs - costs.where(finite, torch.inf).amin(1, keepdim=True)) * finite
+    spread = excess.sum(1, keepdim=True) / finite.sum(1, keepdim=True)
+    return torch.softmax((-excess / (temperature * spread).clamp(min=1e-20)).where(finite, -torch.inf), 1)

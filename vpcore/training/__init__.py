@@ -1,0 +1,1 @@
+"""Training with Lightning, on any sequence of episodes."""

@@ -1,0 +1,71 @@
+"""What all trainings share: the optimiser, its schedule and the logging of losses."""
+
+import torch
+from lightning import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from vpcore.settings import Settings
+from vpcore.training.windows import Batch
+
+WARM_UP = 0.1
+"""The share of the updates over which the learning rate rises to its peak."""
+
+
+class TrainSettings(Settings):
+    updates: PositiveInt = 4000
+    batch: PositiveInt = 48
+    learning_rate: PositiveFloat = 3e-3
+    """At its peak; it then falls in a line to 0."""
+    weight_decay: NonNegativeFloat = 0.01
+    clip: PositiveFloat = 100.0
+    """The greatest norm of a gradient."""
+    held_out: float = Field(0.05, gt=0, lt=1)
+    """The share of the episodes kept for validation."""
+
+
+class Learner(LightningModule):
+    """A network and its losses."""
+
+    network: nn.Module
+    window: int
+    """Frames in each sample of a batch."""
+
+    def __init__(self, settings: TrainSettings) -> None:
+        super().__init__()
+        self.schedule = settings
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Named scalars. The one called `loss` is minimised."""
+        raise NotImplementedError
+
+    def imagine(self, frame: Tensor, actions: Tensor) -> Tensor | None:
+        """The frames (T, *frame) expected from one frame (*frame) and actions (T, size), if it predicts."""
+        return None
+
+    def training_step(self, batch: Batch) -> Tensor:
+        losses = self.losses(batch)
+        self.log("train_loss", losses["loss"].detach(), on_step=False, on_epoch=True, batch_size=1)
+        return losses["loss"]
+
+    def validation_step(self, batch: Batch) -> None:
+        losses = {f"val_{name}": value for name, value in self.losses(batch).items()}
+        self.log_dict(losses, batch_size=len(batch.frames))
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        settings = self.schedule
+        optimiser = torch.optim.AdamW(
+            self.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        )
+
+        def share(update: int) -> float:
+            done = (update + 0.5) / settings.updates
+            return max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), 0)
+
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, share)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+
+def masked_mean(values: Tensor, valid: Tensor) -> Tensor:
+    return (values * valid).sum() / valid.sum()
