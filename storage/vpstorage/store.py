@@ -150,8 +150,10 @@ class Selection:
 
 
 def _create(path: Path, hand: HandSpec) -> None:
-    ours = ("episodes", "jobs", MARK)
-    if path.exists() and (path.is_file() or not all(entry.name.startswith(ours) for entry in path.iterdir())):
+    def ours(entry: Path) -> bool:  # from another writer that is creating the same store
+        return entry.name in ("episodes", "jobs") or entry.name.startswith(MARK)
+
+    if path.exists() and (path.is_file() or not all(map(ours, path.iterdir()))):
         raise InputError(f"{path} exists and is not an episode store. Name a new or empty folder.")
     for group in ("episodes", "jobs"):
         (path / group).mkdir(parents=True, exist_ok=True)

@@ -28,6 +28,8 @@ class Privilege:
 @dataclass(frozen=True)
 class Task:
     goal: Images
+    steps: int
+    """How many moves the controller will be asked for."""
     seed: int
     privilege: Privilege | None = None
 

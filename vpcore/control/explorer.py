@@ -5,8 +5,8 @@ import numpy as np
 from vpcore.data.arrays import Array, Images
 from vpcore.data.synergies import Synergies
 
-JUMP_SHARE = 0.4
-NUDGES = (0.02, 0.4)
+JUMP_SHARE = 0.3
+NUDGES = (0.015, 0.25)
 """The least and greatest deviation of a small move, where actions span [-1, 1]."""
 
 

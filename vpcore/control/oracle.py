@@ -1,5 +1,6 @@
 """A reference that no real controller can be: it searches in the simulator, for the true fingertips."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,19 +19,23 @@ from vpcore.planning.gauss_newton import gauss_newton_step
 from vpcore.planning.mppi import MppiSettings, mppi
 from vpcore.settings import Settings
 
-NUDGES = (0.05, 0.02, 0.01, 0.004)
+NUDGES = (0.05, 0.02, 0.01, 0.005, 0.002, 0.002)
 """Of the Gauss-Newton steps in turn. The first spans a backlash, inside which every slope is 0."""
 ACTION_PER_MM = 0.03
 """Roughly how far an action must change to move a fingertip by 1 mm; it sizes the search."""
+MISSED = 3
+"""A search that ends this many tolerances away is followed by detours."""
 
 
 class OracleSettings(Settings):
-    iterations: PositiveInt = 3
+    iterations: PositiveInt = 2
     samples: int = Field(16, ge=2)
+    hold: PositiveInt = 2
+    """An action is judged after this many steps, so that the hand has settled."""
     tolerance: PositiveFloat = 0.1
     """The search stops within this many mm."""
-    detours: NonNegativeInt = 4
-    """How many random postures to try passing through, when the fingers block each other."""
+    detours: NonNegativeInt = 10
+    """How many other postures to try arriving from, for one goal."""
     reach: float = Field(1.1, gt=0, le=1.5)
 
 
@@ -48,74 +53,72 @@ class Oracle:
     def __init__(self, hand: HandSpec, synergies: Synergies, settings: OracleSettings, task: Task) -> None:
         assert task.privilege is not None
         self._simulator: Any = task.privilege.simulator
-        self._goal = task.privilege.fingertips
+        self._goal, self._steps_left = task.privilege.fingertips, task.steps
         self._hand, self._synergies, self._settings = hand, synergies, settings
         self._layout = Actuation(hand, synergies, gaps=())
         self._generator = torch.Generator().manual_seed(task.seed)
-        self._action = torch.zeros(synergies.size)
-        self._queued: Tensor | None = None
-        self._error = np.inf
+        self._aim, self._error, self._detours = torch.zeros(synergies.size), 0.0, settings.detours
 
     def __call__(self, images: Images) -> Array:
-        here = self._simulator.snapshot()
-        if self._queued is not None:
-            self._action, self._queued = self._queued, None
-        else:
-            self._action, error = self._search(here, self._action)
-            if error > max(0.7 * self._error, 10 * self._settings.tolerance):
-                error = self._try_detours(here, error)
-            self._error = error
+        settings, here = self._settings, self._simulator.snapshot()
+        # Searching again is worth its time only if the hand has drifted since the last search.
+        self._error, self._aim = self._search(here, self._aim, enough=self._error + settings.tolerance)
+        action = self._aim
+        # Backlash and other fingers can bar the direct way, and yet allow one from elsewhere.
+        while (
+            self._error > MISSED * settings.tolerance and self._detours and self._steps_left > settings.hold
+        ):
+            self._detours -= 1
+            noise = torch.randn(self._aim.shape, generator=self._generator)
+            detour = (self._aim + noise * min(0.2 + 0.2 * self._error, 1)).clamp(-1, 1)
+            self._misses(here, detour[None], steps=1)
+            error, aim = self._search(self._simulator.snapshot(), self._aim, enough=settings.tolerance)
+            if error < self._error:
+                self._error, self._aim, action = error, aim, detour
         self._simulator.restore(here)
-        return self._synergies.decode(self._action.numpy())
+        self._steps_left -= 1
+        return self._synergies.decode(action.numpy())
 
-    def _try_detours(self, here: object, error: float) -> float:
-        """Queue two moves, if that ends much nearer than one does."""
-        straight = self._action
-        for _ in range(self._settings.detours):
-            detour = 2 * torch.rand(straight.shape, generator=self._generator) - 1
-            self._misses(here, detour[None])
-            arrival, reached = self._search(self._simulator.snapshot(), straight)
-            if reached < error / 2:
-                self._action, self._queued = detour, arrival
-                return reached
-        return error
-
-    def _search(self, state: object, action: Tensor) -> tuple[Tensor, float]:
-        """The best single move from `state`, and its mean fingertip error in mm."""
+    def _search(self, state: object, action: Tensor, enough: float) -> tuple[float, Tensor]:
+        """The least mean fingertip error (mm) that one action reaches from `state`, and that action."""
         settings, layout = self._settings, self._layout
         bounds = (torch.tensor(-settings.reach), torch.tensor(settings.reach))
+        misses = partial(self._misses, state, steps=min(settings.hold, self._steps_left))
 
         def error(action: Tensor) -> float:
-            return float(self._misses(state, action[None]).norm(dim=-1).mean())
+            return float(misses(action[None]).norm(dim=-1).mean())
 
         def cost(plans: Tensor) -> Tensor:
-            distances: Tensor = self._misses(state, layout.flat(plans[:, :, 0])).norm(dim=-1).T
+            distances: Tensor = misses(layout.flat(plans[:, :, 0])).norm(dim=-1).T
             one_tip_a_finger = len(distances) == layout.fingers
             return distances if one_tip_a_finger else distances.mean(0).expand(layout.fingers, -1)
 
         best = (error(action), action)
-        if best[0] > settings.tolerance:
-            deviation = float(np.clip(ACTION_PER_MM * best[0], 0.08, 0.6))
-            sampling = MppiSettings(
-                iterations=settings.iterations, samples=settings.samples, deviation=deviation, narrowest=0.2
-            )
-            action = layout.flat(
-                mppi(cost, layout.by_finger(action[None]), bounds, sampling, self._generator).actions
-            )[0]
+        if best[0] <= enough:
+            return best
+        deviation = float(np.clip(ACTION_PER_MM * best[0], 0.05, 0.6))
+        sampling = MppiSettings(
+            iterations=settings.iterations, samples=settings.samples, deviation=deviation, narrowest=0.2
+        )
+        action = layout.flat(
+            mppi(cost, layout.by_finger(action[None]), bounds, sampling, self._generator).actions
+        )[0]
+        reached = np.inf
         for nudge in NUDGES:
-            if best[0] > settings.tolerance:
-                action = gauss_newton_step(
-                    lambda points: self._misses(state, points).flatten(1), action, bounds, nudge
-                )
-                best = min(best, (error(action), action), key=lambda tried: tried[0])
-        return best[1], best[0]
+            action = gauss_newton_step(lambda points: misses(points).flatten(1), action, bounds, nudge)
+            before, reached = reached, error(action)
+            best = min(best, (reached, action), key=lambda tried: tried[0])
+            if not settings.tolerance < reached < 0.9 * before:
+                break
+        return best
 
-    def _misses(self, state: object, actions: Tensor) -> Tensor:
-        """From the goal to each fingertip after each of `actions` (n, size): (n, fingertips, 3) in mm."""
+    def _misses(self, state: object, actions: Tensor, steps: int) -> Tensor:
+        """From the goal to each fingertip after holding each of `actions` (n, size): (n, fingertips, 3), mm."""
         simulator, tips = self._simulator, []
         for targets in np.clip(self._synergies.decode(actions.numpy()), self._hand.low, self._hand.high):
             simulator.restore(state)
             command = targets.astype(simulator.action_space.dtype)
-            info = simulator.move(command) if hasattr(simulator, "move") else simulator.step(command)[-1]
+            for _ in range(steps):
+                info = simulator.move(command) if hasattr(simulator, "move") else simulator.step(command)[-1]
             tips.append(np.array(info["fingertips"]))
         return torch.tensor(1000 * (np.array(tips) - self._goal), dtype=torch.float32)

@@ -1,7 +1,7 @@
 """Planning in the world model, anew at every step."""
 
 import torch
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor
 
 from vpcore.control.controller import Task
@@ -13,19 +13,24 @@ from vpcore.models.vision import Vision
 from vpcore.planning.gauss_newton import gauss_newton_step
 from vpcore.planning.mppi import MppiSettings, mppi
 
+DETOUR_SAMPLES = 256
+STEPS_AFTER_DETOUR = 4
+"""A detour leads away from the goal, so it is taken only with this many steps left to come back."""
+PROGRESS = 0.8
+"""A step makes progress if it shrinks the distance to the goal to this share."""
+
 
 class PredictiveSettings(MppiSettings):
     refinements: NonNegativeInt = 1
     """Gauss-Newton steps on all fingers together, after MPPI."""
-    correction: float = Field(0.5, ge=0, le=1)
+    correction: float = Field(0.4, ge=0, le=1)
     """Weight of the newest error in the running mean that is added to each prediction."""
-    detail: float = Field(0.4, ge=0)
+    detail: NonNegativeFloat = 0.4
     """The cost divides each component of the code by its deviation to this power."""
     reach: float = Field(1.1, gt=0, le=1.5)
     """Actions may go this far, since backlash can put a goal just past the typical postures."""
-    stuck: float = Field(0.3, gt=0)
-    """The hand is stuck when it stays this far from the goal, as a share of the code's spread."""
-    mode: int = 0
+    stuck: PositiveFloat = 1.4
+    """Fingers block each other if the hand stalls this many typical prediction errors from the goal."""
 
 
 class PredictiveController:
@@ -35,19 +40,20 @@ class PredictiveController:
         self, vision: Vision, network: Rssm, synergies: Synergies, settings: PredictiveSettings, task: Task
     ) -> None:
         self._vision, self._network, self._synergies, self._settings = vision, network, synergies, settings
-        self._goal = vision.goal(task.goal)
+        self._goal, self._steps_left = vision.goal(task.goal), task.steps
         self._state = network.initial(1)
         self._action = self._state.action
-        self._device = device = self._action.device
-        self._generator = torch.Generator(device).manual_seed(task.seed)
-        self._weights = vision.emphasis(settings.detail).to(device)
-        self._reach = settings.reach * network.actuation.placement.sum(1, keepdim=True).repeat(
-            1, settings.horizon, 1
-        )
+        self._device = self._action.device
+        self._generator = torch.Generator(self._device).manual_seed(task.seed)
+        self._weights = vision.emphasis(settings.detail).to(self._device)
+        self._reach = settings.reach * network.actuation.used.repeat(1, settings.horizon, 1)
+        self._begin_approach()
+
+    def _begin_approach(self) -> None:
         self._plan: Tensor | None = None
-        self._distances: list[float] = []
         self._expected: Tensor | None = None
-        self._bias = torch.zeros(1, *vision.shape, device=device)
+        self._bias = torch.zeros(1, *self._vision.shape, device=self._device)
+        self._distances: list[float] = []
 
     @torch.inference_mode()
     @cpu_threads(1)
@@ -55,48 +61,35 @@ class PredictiveController:
         network, grid = self._network, self._vision.look(images)
         frame, goal = self._vision.frames(grid).to(self._device), self._goal.frame(grid).to(self._device)
         self._state = network.observe(self._state, self._action, frame)
-        if self._expected is not None:
-            self._bias = self._bias.lerp(frame - self._expected, self._settings.correction)
-        if self._plan is None:
+        self._distances.append(float((frame - goal).norm()))
+        self._steps_left -= 1
+        if self._is_stuck():
+            self._action = self._detour(goal)
+            self._begin_approach()
+        else:
+            self._action = self._approach(frame, goal)
+        return self._synergies.decode(network.actuation.flat(self._action)[0].cpu().numpy())
+
+    def _approach(self, frame: Tensor, goal: Tensor) -> Tensor:
+        network = self._network
+        if self._plan is None or self._expected is None:
             start = network.guess(network.embed(goal)).expand_as(self._reach)
         else:
             start = torch.cat([self._plan[:, 1:], self._plan[:, -1:]], 1)
-        self._distances.append(float((frame - goal).square().mean().sqrt()))
-        if self._is_stuck():
-            self._action = self._detour(goal)
-            self._plan, self._expected, self._distances = None, None, []
-            self._bias = torch.zeros_like(self._bias)
-            return self._synergies.decode(network.actuation.flat(self._action)[0].cpu().numpy())
+            self._bias = self._bias.lerp(frame - self._expected, self._settings.correction)
         self._plan = self._search(start, goal - self._bias)
-        self._action = self._plan[:, :1]
-        self._expected = network.decoder(network.imagine(self._state, self._action).stochastic)
-        return self._synergies.decode(network.actuation.flat(self._action)[0].cpu().numpy())
-
-    def _is_stuck(self) -> bool:
-        d = self._distances
-        return len(d) > 2 and d[-1] > self._settings.stuck and d[-1] > 0.8 * d[-2]
-
-    def _detour(self, goal: Tensor) -> Tensor:
-        network, n = self._network, 256
-        aim = network.guess(network.embed(goal)).clamp(-1, 1)
-        rand = lambda *shape: torch.rand(*shape, generator=self._generator, device=self._device)
-        F, _, A = aim.shape
-        away = (2 * rand(F, n, A) - 1) * self._reach[:, :1].sign()
-        first = torch.where(rand(F, n, 1) < 0.5, away, aim)
-        plans = torch.stack([first, aim.expand_as(first)], 2)
-        costs = (network.decoder(self._imagine(plans)[-1]) - goal).norm(dim=-1)
-        return first[:, costs.argmin(), None] if self._settings.mode == 0 else away[:, :1]
+        action = self._plan[:, :1]
+        self._expected = network.decoder(network.imagine(self._state, action).stochastic)
+        return action
 
     def _search(self, start: Tensor, target: Tensor) -> Tensor:
         """The plan (fingers, horizon, actions) whose predicted frames lie nearest to `target`."""
         decoder, reach = self._network.decoder, self._reach
 
         def cost(plans: Tensor) -> Tensor:
-            misses = [
-                (decoder.one_finger_at_a_time(state) - target) * self._weights
-                for state in self._imagine(plans)
-            ]
-            return torch.stack([miss.norm(dim=-1) for miss in misses]).mean(0)
+            frames = torch.stack([decoder.one_finger_at_a_time(state) for state in self._imagine(plans)])
+            distances: Tensor = ((frames - target) * self._weights).norm(dim=-1)
+            return distances.mean(0)
 
         def residuals(points: Tensor) -> Tensor:
             plans = points.reshape(-1, *start.shape).transpose(0, 1)
@@ -106,6 +99,26 @@ class PredictiveController:
         for _ in range(self._settings.refinements):
             point = gauss_newton_step(residuals, point, (-reach.flatten(), reach.flatten()))
         return point.reshape(start.shape)
+
+    def _is_stuck(self) -> bool:
+        if (
+            self._network.actuation.fingers == 1
+            or self._steps_left < STEPS_AFTER_DETOUR
+            or len(self._distances) < 3
+        ):
+            return False
+        before, now = self._distances[-2:]
+        return now > max(PROGRESS * before, self._settings.stuck * float(self._network.typical_error))
+
+    def _detour(self, goal: Tensor) -> Tensor:
+        """Move some fingers out of the way: the choice after which the model expects to come nearest."""
+        network = self._network
+        aim = network.guess(network.embed(goal)).clamp(-1, 1).expand(-1, DETOUR_SAMPLES, -1)
+        away, choice = torch.rand(2, *aim.shape, generator=self._generator, device=self._device)
+        detours = torch.where(choice[..., :1] < 0.5, 2 * away - 1, aim)
+        plans = torch.stack([detours, aim], 2) * network.actuation.used[:, None]
+        misses = (network.decoder(self._imagine(plans)[-1]) - goal).norm(dim=-1)
+        return plans[:, misses.nan_to_num(torch.inf).argmin(), :1]
 
     def _imagine(self, plans: Tensor) -> list[Tensor]:
         """The stochastic state at each step of plans (fingers, samples, horizon, actions)."""

@@ -14,11 +14,11 @@ from vpcore.settings import Settings
 
 
 class ServoSettings(Settings):
-    gain: float = Field(0.5, ge=0, le=2)
+    gain: float = Field(0.7, ge=0, le=2)
     """Each step adds this x (the goal's regressed action - the present picture's) to the last action."""
     decay: float = Field(1.0, gt=0, le=1)
     """The gain is multiplied by this after each step."""
-    reach: float = Field(1.0, gt=0, le=1.5)
+    reach: float = Field(1.1, gt=0, le=1.5)
     """Actions may go this far."""
 
 

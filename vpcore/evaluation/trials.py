@@ -28,7 +28,7 @@ def try_goals(
         privilege = (
             Privilege(hand.env.unwrapped, goal.readings["fingertips"][-1]) if policy.privileged else None
         )
-        controller = policy.controller(Task(frame(goal.images, -1), trial_seed, privilege))
+        controller = policy.controller(Task(frame(goal.images, -1), steps, trial_seed, privilege))
         origin = hand.origin(
             "evaluation", controller=policy.method, experiment=experiment, seed=trial_seed, goal=id
         )

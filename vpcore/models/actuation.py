@@ -34,6 +34,11 @@ class Actuation(nn.Module):
         self.register_buffer("travel", (travel[..., None] / torch.tensor(gaps)).flatten(2), persistent=False)
         self.plays = self.travel.shape[2]
 
+    @property
+    def used(self) -> Tensor:
+        """(fingers, 1, width): 1 for a real action, 0 for padding."""
+        return self.placement.sum(1, keepdim=True)
+
     def by_finger(self, actions: Tensor) -> Tensor:
         """(batch, all actions) to (fingers, batch, width)."""
         return actions @ self.placement

@@ -21,7 +21,7 @@ def pick_device(name: str) -> torch.device:
 
 @contextmanager
 def cpu_threads(count: int) -> Iterator[None]:
-    """Small layers gain nothing from a second thread, and wait for it ten times as long if its core is busy."""
+    """Small layers gain nothing from a second thread, and run ten times slower if its core is busy."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

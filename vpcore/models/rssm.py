@@ -86,6 +86,9 @@ class CodeDecoder(nn.Module):
 
 
 class Rssm(nn.Module):
+    typical_error: Tensor
+    """The mean distance of a one-step prediction from the frame that followed, on held-out episodes."""
+
     def __init__(self, vision: Vision, hand: HandSpec, synergies: Synergies, settings: RssmSettings) -> None:
         super().__init__()
         self.settings = settings
@@ -107,6 +110,7 @@ class Rssm(nn.Module):
         self.posterior_head = FingerLinear(fingers, hidden, 2 * stochastic)
         self.decoder = CodeDecoder(fingers, stochastic, vision.shape[0], settings)
         self.guess_head = FingerLinear(fingers, hidden, actions)
+        self.register_buffer("typical_error", torch.tensor(torch.inf))
 
     def initial(self, count: int) -> State:
         return State(

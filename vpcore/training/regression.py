@@ -14,10 +14,10 @@ from vpcore.training.windows import Batch
 class RegressionTraining(TrainSettings):
     updates: PositiveInt = 10_000
     batch: PositiveInt = 128
-    weight_decay: NonNegativeFloat = 0.3
-    objective: Literal["likelihood", "distance"] = "distance"
+    weight_decay: NonNegativeFloat = 2.0
+    objective: Literal["likelihood", "distance"] = "likelihood"
     """The paper's Eq. 6, or the Euclidean distance of the mean action."""
-    jitter: NonNegativeFloat = 0.0
+    jitter: NonNegativeFloat = 0.3
     """Deviation of the noise that is added to the frames, against overfitting."""
 
 

@@ -68,6 +68,9 @@ class WorldModelLearner(Learner):
             state = state._replace(stochastic=sample)
         return tuple(torch.cat(part, 1) for part in zip(*steps, strict=True))
 
+    def on_validation_epoch_end(self) -> None:
+        self.network.typical_error.copy_(self.trainer.callback_metrics["val_prediction"])
+
     def imagine(self, frame: Tensor, actions: Tensor) -> Tensor:
         network, state, states = self.network, self.network.initial(1), []
         state = network.observe(state, state.action, frame[None])

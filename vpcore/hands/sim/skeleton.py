@@ -56,6 +56,7 @@ class Skeleton:
     def place(self, angles: Array, speeds: Array) -> None:
         # Bullet remembers contacts, which would make what follows depend on what went before.
         self._world.restoreState(self._untouched)
+        self._world.performCollisionDetection()
         for joint, angle, speed in zip(self._joints, angles, speeds, strict=True):
             self._world.resetJointState(self._body, joint, angle, speed)
 

@@ -1,0 +1,106 @@
+"""The command line, on a hand that it has never seen."""
+
+import pytest
+
+from conftest import fill, write_toy
+from vpcore.errors import InputError
+from vpflows.cli.options import duration
+from vpflows.requests.experiment import RunRequest
+
+
+def test_an_experiment_file_runs_on_someone_elses_hand(vp):
+    (vp.folder / "lab").mkdir()
+    write_toy(vp.folder / "lab")
+    (vp.folder / "lab/study.yaml").write_text(
+        "hand: toy.yaml\nepisodes: 40\ngoals: 6\nupdates: 400\nseeds: [0, 1]\n"
+        "methods: [rssm, {method: rssm, label: idle, set: {plan.iterations: 0, plan.refinements: 0}}]"
+    )
+    result = vp.json("run", "lab/study.yaml")
+    assert result["results"]["rssm"] < min(1.0, result["results"]["idle"] / 2)
+    by_name = {run.info.run_name: run.data.metrics for run in vp.runs()}
+    assert sum(name.startswith("train rssm + idle") for name in by_name) == 2
+    seeds = [by_name[f"evaluate rssm, seed {seed}"]["fingertip_error_mm"] for seed in (0, 1)]
+    assert seeds[0] != seeds[1]
+    assert result["results"]["rssm"] == pytest.approx(sum(seeds) / 2)
+
+
+def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(vp):
+    diary = vp.folder / "diary"
+    hand = write_toy(
+        vp.folder, simulated=False, options={"truth": False, "end_after": 4, "diary": str(diary)}
+    )
+    assert vp.json("collect", "--hand", hand, "--episodes", 30, "--workers", 2)["episodes"] == 30
+    assert vp.json("train", "rssm", "--store", "toy", "--set", "updates=300")["model"] == "toy-rssm/1"
+    result = vp.json("evaluate", "toy-rssm", "--hand", hand, "--goals", 4)
+    assert result["fingertip_error_mm"] is None
+    assert result["image_error_percent"] < 70
+    out, _ = vp.call(
+        "run", "--hand", hand, "--episodes", 32, "--goals", 4, "--method", "servo", "--set", "updates=50"
+    )
+    assert all(text in out for text in ("servo", "Image", "Timelapse: /", "vp ui"))
+    assert len(vp.workspace.store("toy").ids()) == 32
+    events = diary.read_text().split()
+    assert events == ["open", "close"] * (len(events) // 2)
+
+
+def test_collections_started_together_on_a_new_workspace_never_repeat(vp, toy):
+    collections = [vp.start("collect", "--hand", toy, *end) for end in (["--episodes", 5], ["--for", "2s"])]
+    for process in collections:
+        assert "Added" in process.communicate()[0]
+    digests = [record.digest for record in vp.workspace.store("toy").records().values()]
+    assert len(set(digests)) == len(digests) > 5
+
+
+def test_a_plugin_adds_a_method(vp, toy):
+    (vp.folder / "mine.py").write_text(
+        "from vpcore.methods import METHODS, Method, OracleMethod\n"
+        "def hold(hand, synergies, plan, task): return lambda images: synergies.centre\n"
+        "METHODS['middle'] = Method('middle', OracleMethod(), hold)"
+    )
+    result = vp.json("evaluate", "middle", "--plugin", "mine", "--hand", toy, "--goals", 5)
+    assert 5 < result["fingertip_error_mm"] < 25
+
+
+def test_synergies_are_shown_for_each_finger(vp):
+    shares = vp.json("hand", "synergies", "sim")["fingers"]["thumb"]["explained_variance"]
+    assert shares == sorted(shares, reverse=True)
+    assert (len(shares), sum(shares)) == (5, pytest.approx(1))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --hand simm", "Did you mean 'sim'"),
+        ("run --method rsm", "Did you mean 'rssm'"),
+        ("run --set model.hiden=3", "Did you mean 'model.hidden'"),
+        ("run --hand toy.yaml --method oracle", "cannot search"),
+        ("run --device tpu", "no 'tpu'"),
+        ("run missing.yaml", "missing.yaml: cannot be read"),
+        ("collect", "either --episodes N or --for"),
+        ("collect --episodes 0", "greater than 0"),
+        ("train rssm --store nowhere", "Unknown store"),
+        ("train rssm --store ./empty", "0 episodes"),
+        ("evaluate sim-rssm", "Unknown model"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_made(vp, toy, arguments, message):
+    fill(vp.folder / "empty", toy, 0)
+    assert message in vp.refusal(*arguments.split())
+    assert not vp.workspace.root.exists()
+
+
+def test_the_command_line_wins_over_an_entry_and_that_over_the_experiment(tmp_path):
+    file = tmp_path / "e.yaml"
+    file.write_text(
+        "updates: 5\ngoals: 3\nmethods: [rssm, oracle, {method: servo, set: {updates: 6, plan.gain: 1}}]"
+    )
+    request = RunRequest.build(file, {"goals": None, "episodes": 9}, {"plan.gain": 0.2, "steps": 4})
+    rssm, _, servo = (method.settings for method in request.methods().values())
+    assert (rssm.train.updates, servo.train.updates, servo.plan.gain) == (5, 6, 0.2)
+    assert (request.experiment.goals, request.experiment.episodes, request.experiment.steps) == (3, 9, 4)
+
+
+def test_durations():
+    assert [duration(text) for text in ("45s", "1h 30M", "0.5d")] == [45, 5400, 43200]
+    with pytest.raises(InputError, match="no duration"):
+        duration("8")
