@@ -23,8 +23,8 @@ NUDGES = (0.05, 0.02, 0.01, 0.005, 0.002, 0.002)
 """Of the Gauss-Newton steps in turn. The first spans a backlash, inside which every slope is 0."""
 ACTION_PER_MM = 0.03
 """Roughly how far an action must change to move a fingertip by 1 mm; it sizes the search."""
-MISSED = 3
-"""A search that ends this many tolerances away is followed by detours."""
+MISSED = 2.5
+"""Within this many tolerances the hand is left where it is; beyond them, detours are tried too."""
 
 
 class OracleSettings(Settings):
@@ -34,8 +34,8 @@ class OracleSettings(Settings):
     """An action is judged after this many steps, so that the hand has settled."""
     tolerance: PositiveFloat = 0.1
     """The search stops within this many mm."""
-    detours: NonNegativeInt = 10
-    """How many other postures to try arriving from, for one goal."""
+    detours: NonNegativeInt = 2
+    """How many other postures to try arriving from, at each step."""
     reach: float = Field(1.1, gt=0, le=1.5)
 
 
@@ -57,30 +57,30 @@ class Oracle:
         self._hand, self._synergies, self._settings = hand, synergies, settings
         self._layout = Actuation(hand, synergies, gaps=())
         self._generator = torch.Generator().manual_seed(task.seed)
-        self._aim, self._error, self._detours = torch.zeros(synergies.size), 0.0, settings.detours
+        self._aim = torch.zeros(synergies.size)
 
     def __call__(self, images: Images) -> Array:
         settings, here = self._settings, self._simulator.snapshot()
-        # Searching again is worth its time only if the hand has drifted since the last search.
-        self._error, self._aim = self._search(here, self._aim, enough=self._error + settings.tolerance)
+        error, self._aim = self._search(here, self._aim, enough=MISSED * settings.tolerance)
         action = self._aim
         # Backlash and other fingers can bar the direct way, and yet allow one from elsewhere.
-        while (
-            self._error > MISSED * settings.tolerance and self._detours and self._steps_left > settings.hold
-        ):
-            self._detours -= 1
-            noise = torch.randn(self._aim.shape, generator=self._generator)
-            detour = (self._aim + noise * min(0.2 + 0.2 * self._error, 1)).clamp(-1, 1)
-            self._misses(here, detour[None], steps=1)
-            error, aim = self._search(self._simulator.snapshot(), self._aim, enough=settings.tolerance)
-            if error < self._error:
-                self._error, self._aim, action = error, aim, detour
+        for _ in range(settings.detours if self._steps_left > settings.hold else 0):
+            if error > MISSED * settings.tolerance:
+                noise = torch.randn(self._aim.shape, generator=self._generator)
+                detour = (self._aim + noise * min(0.2 + 0.2 * error, 1)).clamp(-1, 1)
+                self._misses(here, detour[None], steps=1)
+                reached, aim = self._search(self._simulator.snapshot(), self._aim, enough=settings.tolerance)
+                if reached < 0.7 * error:
+                    error, self._aim, action = reached, aim, detour
         self._simulator.restore(here)
         self._steps_left -= 1
         return self._synergies.decode(action.numpy())
 
     def _search(self, state: object, action: Tensor, enough: float) -> tuple[float, Tensor]:
-        """The least mean fingertip error (mm) that one action reaches from `state`, and that action."""
+        """The least mean fingertip error (mm) that one action reaches from `state`, and that action.
+
+        If `action` is within `enough` already, there is no search.
+        """
         settings, layout = self._settings, self._layout
         bounds = (torch.tensor(-settings.reach), torch.tensor(settings.reach))
         misses = partial(self._misses, state, steps=min(settings.hold, self._steps_left))
