@@ -30,7 +30,7 @@ class RssmSettings(Settings):
     """Size of a finger's stochastic state, for each of its actions."""
     hidden: PositiveInt = 64
     """Width of a finger's layers."""
-    shared: PositiveInt = 128
+    embedding: PositiveInt = 128
     """Width of the layers that see all fingers: the embedding, and the decoder's overlaps."""
     contact: NonNegativeInt = 16
     """How many values each finger learns of the others at each step."""
@@ -67,9 +67,9 @@ class CodeDecoder(nn.Module):
 
     def __init__(self, fingers: int, state: int, code: int, settings: RssmSettings) -> None:
         super().__init__()
-        self._sizes = (code, settings.shared)
-        self.parts = finger_mlp(fingers, state, settings.hidden, settings.hidden, code + settings.shared)
-        self.overlap = nn.Linear(settings.shared, code)
+        self._sizes = (code, settings.embedding)
+        self.parts = finger_mlp(fingers, state, settings.hidden, settings.hidden, code + settings.embedding)
+        self.overlap = nn.Linear(settings.embedding, code)
 
     def forward(self, stochastic: Tensor) -> Tensor:
         return self._compose(self.parts(stochastic).sum(0))
@@ -100,7 +100,7 @@ class Rssm(nn.Module):
         self._sizes = (deterministic, stochastic, actions, self.actuation.plays)
         contact = settings.contact if fingers > 1 else 0
         self.encoder = nn.Sequential(
-            make_encoder(vision, settings.shared), nn.Linear(settings.shared, fingers * hidden)
+            make_encoder(vision, settings.embedding), nn.Linear(settings.embedding, fingers * hidden)
         )
         self.contact = mlp(fingers * (stochastic + actions), hidden, fingers * contact) if contact else None
         self.drive = FingerLinear(fingers, stochastic + 2 * actions + self.actuation.plays + contact, hidden)
