@@ -19,7 +19,7 @@ from vpflows.workers import usable_cores
 from vpstorage.run import Run
 from vpstorage.workspace import Workspace
 
-HEADER = """| Method | Fingertips, mm (95%) | By seed | Median | Within 2 mm | Joints, rad | Image, % | ms a step |
+HEADER = """| Method | Tips, mm (95%) | By seed | Median | Within 2 mm | Joints, rad | Image, % | ms a step |
 |---|---|---|---|---|---|---|---|"""
 
 
@@ -57,9 +57,7 @@ def report(hand: str, workspaces: list[Path]) -> None:
         finals = [
             np.ravel([results[m].curves[name][..., -1] for m in methods]) for name in (IMAGE, FINGERTIP)
         ]
-        print(
-            f"\nSpearman, image against fingertip error at the last step, {label}: {spearmanr(*finals)[0]:.2f}"
-        )
+        print(f"\nSpearman, final image against fingertip error, {label}: {spearmanr(*finals)[0]:.2f}")
 
 
 def main() -> None:

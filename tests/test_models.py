@@ -10,10 +10,11 @@ from vpcore.data.synergies import Synergies
 from vpcore.errors import InputError
 from vpcore.methods import find_method, method_of
 from vpcore.models.actuation import Actuation
+from vpcore.models.decoders import CodeDecoder
 from vpcore.models.fingerwise import FingerGru
 from vpcore.models.model import Model
 from vpcore.models.regression import Regression, RegressionSettings
-from vpcore.models.rssm import CodeDecoder, Gaussian, RssmSettings
+from vpcore.models.rssm import Gaussian
 from vpcore.models.vision import VisionSettings, make_vision
 from vpcore.training.dataset import prepare
 
@@ -63,7 +64,7 @@ def test_the_kl_is_torchs():
 
 
 def test_varying_one_finger_equals_decoding_the_whole_hand():
-    decoder, states = CodeDecoder(3, 6, 10, RssmSettings()), torch.randn(3, 4, 6)
+    decoder, states = CodeDecoder(3, 6, 8, 8, 10), torch.randn(3, 4, 6)
     whole = states[:, :1].clone()
     whole[1, 0] = states[1, 3]
     torch.testing.assert_close(decoder.one_finger_at_a_time(states)[1, 3], decoder(whole)[0])

@@ -16,15 +16,15 @@ def generator(seed=0):
 @given(st.integers(0, 999), st.floats(-100, 100), st.floats(0.1, 100))
 def test_weights_sum_to_one_and_ignore_the_costs_origin_and_unit(seed, shift, scale):
     costs = torch.rand(3, 20, generator=generator(seed), dtype=torch.float64)
-    plain = weights(costs, 0.3)
+    plain = weights(costs, MppiSettings(temperature=0.3))
     torch.testing.assert_close(plain.sum(1), torch.ones(3, dtype=torch.float64))
-    torch.testing.assert_close(weights(costs * scale + shift, 0.3), plain)
+    torch.testing.assert_close(weights(costs * scale + shift, MppiSettings(temperature=0.3)), plain)
     assert (plain.argmax(1) == costs.argmin(1)).all()
 
 
 def test_costs_that_are_not_finite_get_no_weight():
     costs = torch.tensor([[torch.nan, 5, -torch.inf, 5], [torch.nan, torch.inf, torch.nan, torch.nan]])
-    assert weights(costs, 0.1).tolist() == [[0, 0.5, 0, 0.5], [1, 0, 0, 0]]
+    assert weights(costs, MppiSettings()).tolist() == [[0, 0.5, 0, 0.5], [1, 0, 0, 0]]
 
 
 def test_each_group_finds_its_own_minimum_within_uneven_bounds():

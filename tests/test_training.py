@@ -84,7 +84,12 @@ def test_motion_outside_the_synergies_is_refused(toy_store):
 
 @pytest.mark.parametrize(
     ("name", "changes"),
-    [("rssm", {}), ("servo", {}), ("servo", {"vision.kind": "pixels", "train.objective": "likelihood"})],
+    [
+        ("rssm", {}),
+        ("rssm-paper", {"vision.size": 16, "plan.iterations": 2}),
+        ("servo", {}),
+        ("servo", {"vision.kind": "pixels", "train.objective": "likelihood"}),
+    ],
 )
 def test_a_saved_model_acts_as_it_did(toy_store, tmp_path, name, changes):
     method, result = trained(toy_store, name, Setup(), updates=20, **changes)

@@ -10,6 +10,7 @@ from pydantic import model_validator
 
 from vpcore.control.controller import Controller, Policy
 from vpcore.control.oracle import Oracle, OracleSettings
+from vpcore.control.paper import PaperController, PaperPlanning
 from vpcore.control.predictive import PredictiveController, PredictiveSettings
 from vpcore.control.servo import Servo, ServoSettings
 from vpcore.data.spec import HandSpec
@@ -23,7 +24,7 @@ from vpcore.settings import Settings, fingerprint
 from vpcore.training.learner import Learner
 from vpcore.training.recipe import MakeLearner, RecipeSettings, Trained
 from vpcore.training.regression import RegressionLearner, RegressionTraining
-from vpcore.training.world_model import WorldModelLearner, WorldModelTraining
+from vpcore.training.world_model import DistanceLearner, LikelihoodLearner, WorldModelTraining
 
 SHORT_KEYS = {"updates": "train.updates"}
 
@@ -81,8 +82,58 @@ class RssmMethod(RecipeSettings):
     @model_validator(mode="after")
     def _predicts_a_code(self) -> Self:
         if self.vision.kind != "code":
-            raise ValueError("vision.kind must be 'code': this world model has no decoder of pixels")
+            raise ValueError(
+                "vision.kind must be 'code'; the world model of pixels is the method 'rssm-paper'"
+            )
         return self
+
+
+class PaperMethod(RecipeSettings):
+    """The paper's sizes, with the repairs that docs/paper.md lists."""
+
+    vision: VisionSettings = VisionSettings(kind="pixels", size=128, blur=0.1, depth_weight=0, relight=False)
+    model: RssmSettings = RssmSettings(
+        fingerwise=False,
+        deterministic=100,
+        stochastic=100,
+        hidden=200,
+        embedding=1024,
+        activation="elu",
+        gaps=(),
+        min_deviation=0.1,
+        deviation_shift=0,
+    )
+    train: WorldModelTraining = WorldModelTraining(
+        updates=10_000,
+        batch=50,
+        window=21,
+        learning_rate=6e-4,
+        anneal=False,
+        weight_decay=0,
+        kl_weight=1,
+        unseen_share=0,
+        hide_first_action=True,
+        mixed_precision=True,
+    )
+    plan: PaperPlanning = PaperPlanning(
+        iterations=40,
+        samples=250,
+        horizon=10,
+        deviation=0.05,
+        narrowest=1,
+        shrink=1,
+        momentum=0.8,
+        temperature=0.3,
+    )
+
+
+AS_PRINTED = {
+    "train.hide_first_action": False,
+    "plan.cost": "latent",
+    "plan.relative": False,
+    "plan.temperature": 10,
+}
+"""The settings that undo those repairs."""
 
 
 class RegressionMethod(RecipeSettings):
@@ -97,7 +148,11 @@ class OracleMethod(Settings):
 
 
 def _world_model(vision: Vision, hand: HandSpec, synergies: Synergies, settings: RssmMethod) -> Learner:
-    return WorldModelLearner(Rssm(vision, hand, synergies, settings.model), settings.train)
+    return DistanceLearner(Rssm(vision, hand, synergies, settings.model), settings.train)
+
+
+def _papers_model(vision: Vision, hand: HandSpec, synergies: Synergies, settings: PaperMethod) -> Learner:
+    return LikelihoodLearner(Rssm(vision, hand, synergies, settings.model), settings.train)
 
 
 def _regression(vision: Vision, hand: HandSpec, synergies: Synergies, settings: RegressionMethod) -> Learner:
@@ -108,6 +163,7 @@ METHODS = {
     method.name: method
     for method in (
         Method("rssm", RssmMethod(), PredictiveController, _world_model),
+        Method("rssm-paper", PaperMethod(), PaperController, _papers_model),
         Method("regression-random", RegressionMethod(plan=ServoSettings(gain=0)), Servo, _regression),
         Method("servo", RegressionMethod(), Servo, _regression),
         Method("oracle", OracleMethod(), Oracle, privileged=True),

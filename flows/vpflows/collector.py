@@ -12,11 +12,9 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
-from vpcore.control.explorer import JUMP_SHARE, Explorer
-from vpcore.control.loop import run_episode
+from vpcore.control.explorer import JUMP_SHARE, explore
 from vpcore.data.episode import Purpose
 from vpcore.data.seeds import derive_seed
-from vpcore.data.synergies import Synergies
 from vpcore.hands.file import read_hand_file
 from vpcore.hands.opening import Hand, open_hand
 from vpcore.progress import progress
@@ -47,8 +45,7 @@ class Job:
     def record(self, hand: Hand, index: int) -> None:
         seed = derive_seed(self.stream, index)
         origin = hand.origin(self.purpose, controller="random", experiment=self.experiment, seed=seed)
-        explorer = Explorer(Synergies.of(hand.spec), seed, self.jump_share)
-        self.store.add(episode_id(self.id, index), run_episode(hand, explorer, self.steps, origin).episode)
+        self.store.add(episode_id(self.id, index), explore(hand, self.steps, origin, self.jump_share))
 
     def missing(self, indices: Iterable[int]) -> Iterator[int]:
         return (index for index in indices if episode_id(self.id, index) not in self.store)

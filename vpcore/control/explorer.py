@@ -2,9 +2,15 @@
 
 import numpy as np
 
+from vpcore.control.loop import run_episode
 from vpcore.data.arrays import Array, Images
+from vpcore.data.episode import Episode, Origin
 from vpcore.data.synergies import Synergies
+from vpcore.hands.opening import Hand
 
+EPISODE_STEPS = 25
+GOAL_JUMPS = 4
+"""A goal is where this many jumps to anywhere in the range leave the hand, backlash and contacts included."""
 JUMP_SHARE = 0.3
 NUDGES = (0.015, 0.25)
 """The least and greatest deviation of a small move, where actions span [-1, 1]."""
@@ -27,3 +33,10 @@ class Explorer:
             deviation = np.exp(rng.uniform(*np.log(NUDGES)))
             self._action = np.clip(self._action + rng.normal(0, deviation, size), -1, 1)
         return self._synergies.decode(self._action)
+
+
+def explore(hand: Hand, steps: int, origin: Origin, jump_share: float) -> Episode:
+    assert origin.seed is not None
+    return run_episode(
+        hand, Explorer(Synergies.of(hand.spec), origin.seed, jump_share), steps, origin
+    ).episode

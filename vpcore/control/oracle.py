@@ -113,7 +113,7 @@ class Oracle:
         return best
 
     def _misses(self, state: object, actions: Tensor, steps: int) -> Tensor:
-        """From the goal to each fingertip after holding each of `actions` (n, size): (n, fingertips, 3), mm."""
+        """From the goal to each tip after holding each of `actions` (n, size): (n, tips, 3) in mm."""
         simulator, tips = self._simulator, []
         for targets in np.clip(self._synergies.decode(actions.numpy()), self._hand.low, self._hand.high):
             simulator.restore(state)

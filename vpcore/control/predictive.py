@@ -7,6 +7,7 @@ from torch import Tensor
 from vpcore.control.controller import Task
 from vpcore.data.arrays import Array, Images
 from vpcore.data.synergies import Synergies
+from vpcore.models.decoders import CodeDecoder
 from vpcore.models.device import cpu_threads
 from vpcore.models.rssm import Rssm
 from vpcore.models.vision import Vision
@@ -85,6 +86,7 @@ class PredictiveController:
     def _search(self, start: Tensor, target: Tensor) -> Tensor:
         """The plan (fingers, horizon, actions) whose predicted frames lie nearest to `target`."""
         decoder, reach = self._network.decoder, self._reach
+        assert isinstance(decoder, CodeDecoder)
 
         def cost(plans: Tensor) -> Tensor:
             frames = torch.stack([decoder.one_finger_at_a_time(state) for state in self._imagine(plans)])

@@ -48,4 +48,4 @@ class Servo:
         return self._synergies.decode(self._action[0].numpy())
 
     def _regress(self, frames: Tensor) -> Tensor:
-        return self._network.action(frames.to(self._device)).cpu()
+        return self._network.action(frames.to(self._device, torch.float32)).cpu()

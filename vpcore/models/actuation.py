@@ -16,9 +16,12 @@ class Actuation(nn.Module):
     travel: Tensor
     """(fingers, width, plays): how far each action moves each motor, in units of each gap."""
 
-    def __init__(self, hand: HandSpec, synergies: Synergies, gaps: tuple[float, ...]) -> None:
+    def __init__(
+        self, hand: HandSpec, synergies: Synergies, gaps: tuple[float, ...], fingerwise: bool = True
+    ) -> None:
         super().__init__()
-        blocks = [synergies.basis[:, motors] for motors in hand.motor_slices().values()]
+        groups = hand.motor_slices().values() if fingerwise else [slice(None)]
+        blocks = [synergies.basis[:, motors] for motors in groups]
         blocks = [block for block in blocks if block.any()]
         owned = [np.flatnonzero(block.any(1)) for block in blocks]
         self.fingers, self.width = len(blocks), max(map(len, owned))

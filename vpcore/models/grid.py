@@ -1,4 +1,4 @@
-"""Masked views of any size as one small stack of channels, free of the room's lighting."""
+"""Masked views of any size as one small stack of channels."""
 
 from collections.abc import Collection
 
@@ -6,8 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vpcore.data.arrays import Images, depth_key, foreground
+from vpcore.data.arrays import Array, Images, depth_key, foreground
 from vpcore.data.spec import ViewSpec
+
+MEAN_LEVEL = 170
+"""How bright the hand's mean colour is drawn, once the lighting has been divided out."""
 
 
 class Grid(nn.Module):
@@ -16,9 +19,11 @@ class Grid(nn.Module):
     depth_mean: Tensor
     depth_scale: Tensor
 
-    def __init__(self, views: dict[str, ViewSpec], size: int, blur: float, depth_weight: float) -> None:
+    def __init__(
+        self, views: dict[str, ViewSpec], size: int, blur: float, depth_weight: float, relight: bool
+    ) -> None:
         super().__init__()
-        self.size, self._depth_weight = size, depth_weight
+        self.size, self._depth_weight, self._relight = size, depth_weight, relight
         self._views = list(views)
         self._filters = [
             (_filter(v.height, size, blur), _filter(v.width, size, blur).T) for v in views.values()
@@ -54,16 +59,30 @@ class Grid(nn.Module):
         for number, (view, (rows, columns)) in enumerate(zip(self._views, self._filters, strict=True)):
             shrunk = torch.zeros(count, len(self.keys[number]), self.size, self.size)
             if view in images:
-                colour = torch.from_numpy(np.moveaxis(images[view], -1, 1).astype(np.float32, order="C"))
-                area = torch.from_numpy(np.count_nonzero(foreground(images[view]), axis=(1, 2))).clamp(min=1)
-                light = (colour.sum((2, 3)) / area[:, None]).clamp(min=1)
-                shrunk[:, :3] = rows @ (colour @ columns) / light[..., None, None]
+                shrunk[:, :3] = self._colour(images[view], rows, columns)
             if depth_key(view) in images and depth_key(view) in self.keys[number]:
                 depth = torch.tensor(images[depth_key(view)])
                 relief = (depth - self.depth_mean[number]) * (depth > 0)
                 shrunk[:, 3] = rows @ (relief @ columns) * self.depth_scale[number]
             planes.append(shrunk)
         return torch.cat(planes, 1)
+
+    def pictures(self, grid: Tensor) -> Images:
+        """The colour views of one grid (channels, size, size), for people to look at."""
+        levels = grid * MEAN_LEVEL if self._relight else (grid + 0.5) * 255
+        views = levels.clamp(0, 255).byte().split([len(keys) for keys in self.keys])
+        return {
+            name: view[:3].permute(1, 2, 0).numpy() for name, view in zip(self._views, views, strict=True)
+        }
+
+    def _colour(self, pictures: Array, rows: Tensor, columns: Tensor) -> Tensor:
+        colour = torch.from_numpy(np.moveaxis(pictures, -1, 1).astype(np.float32, order="C"))
+        hand = foreground(pictures)
+        if not self._relight:
+            return rows @ ((colour / 255 - 0.5) * torch.from_numpy(hand)[:, None] @ columns)
+        area = torch.from_numpy(np.count_nonzero(hand, axis=(1, 2))).clamp(min=1)
+        light = (colour.sum((2, 3)) / area[:, None]).clamp(min=1)
+        return rows @ (colour @ columns) / light[..., None, None]
 
 
 def _filter(pixels: int, cells: int, blur: float) -> Tensor:

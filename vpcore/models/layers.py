@@ -45,10 +45,7 @@ def _cnn(*channels: int) -> nn.Sequential:
 
 
 def make_encoder(vision: Vision, embedding: int, width: int = 1) -> nn.Module:
-    """From frames to an embedding. `width` multiplies a CNN's filters."""
-    first = (
-        ConvEncoder(vision, embedding, width)
-        if isinstance(vision, Pixels)
-        else nn.Linear(vision.shape[0], embedding)
-    )
-    return nn.Sequential(first, nn.SiLU())
+    """From frames to an embedding, before its activation. `width` multiplies a CNN's filters."""
+    if isinstance(vision, Pixels):
+        return ConvEncoder(vision, embedding, width)
+    return nn.Linear(vision.shape[0], embedding)

@@ -31,7 +31,7 @@ class Regression(nn.Module):
 
     def __init__(self, vision: Vision, actions: int, settings: RegressionSettings) -> None:
         super().__init__()
-        self.encoder = make_encoder(vision, settings.embedding, settings.filters)
+        self.encoder = nn.Sequential(make_encoder(vision, settings.embedding, settings.filters), nn.SiLU())
         self.head = mlp(settings.embedding, settings.hidden, settings.hidden, 2 * actions)
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:

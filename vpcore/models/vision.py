@@ -1,9 +1,9 @@
 """What a network sees of the images: a short linear code of their grid, or the grid itself."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from vpcore.data.arrays import Images
@@ -22,9 +22,17 @@ class VisionSettings(Settings):
     """Deviation of the Gaussian filter, in cells."""
     depth_weight: NonNegativeFloat = 0.5
     """Of depth against colour; 0 ignores depth."""
+    relight: bool = True
+    """Divide each view by the hand's mean colour. Otherwise colours run from -0.5 to 0.5, as in the paper."""
     components: PositiveInt = 128
     whitening: float = Field(0.5, ge=0, le=1)
     """Each component is divided by its deviation to this power."""
+
+    @model_validator(mode="after")
+    def _fits_the_convolutions(self) -> Self:
+        if self.kind == "pixels" and self.size not in (8, 16, 32, 64, 128):
+            raise ValueError("with kind 'pixels', size must be 8, 16, 32, 64 or 128")
+        return self
 
 
 class Vision(nn.Module):
@@ -36,7 +44,7 @@ class Vision(nn.Module):
     def __init__(self, views: dict[str, ViewSpec], settings: VisionSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.grid = Grid(views, settings.size, settings.blur, settings.depth_weight)
+        self.grid = Grid(views, settings.size, settings.blur, settings.depth_weight, settings.relight)
 
     def fit(self, grids: Tensor) -> None:
         """Adapt to a sample of the training grids (N, channels, size, size)."""
@@ -79,7 +87,7 @@ class Pixels(Vision):
         self.shape = (self.grid.channels, settings.size, settings.size)
 
     def frames(self, grids: Tensor) -> Tensor:
-        return grids
+        return grids.half()  # all training frames are held in memory
 
     def grids(self, frames: Tensor) -> Tensor:
         return frames
@@ -89,7 +97,7 @@ class Pixels(Vision):
             raise InputError(
                 f"A model with vision.kind=pixels also needs the goal's {', '.join(sorted(missing))}."
             )
-        return Goal(self.look(goal))
+        return Goal(self.frames(self.look(goal)))
 
 
 class ImageCode(Vision):

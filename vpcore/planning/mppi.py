@@ -16,7 +16,7 @@ from vpcore.settings import Settings
 Cost = Callable[[Tensor], Tensor]
 """From action sequences (groups, samples, horizon, actions) to their costs (groups, samples).
 
-Sample 0 is the present plan, which the other groups are taken to follow.
+Sample 0 has no noise: it is the plan that the other groups are taken to follow.
 """
 Bounds = tuple[Tensor, Tensor]
 
@@ -32,40 +32,50 @@ class MppiSettings(Settings):
     shrink: float = Field(0.45, gt=0, le=1)
     """All deviations are multiplied by this after each iteration."""
     temperature: PositiveFloat = 0.02
-    """As a share of the spread of the costs."""
+    relative: bool = True
+    """Whether the temperature is a share of the costs' spread, or in the costs' own unit."""
+    momentum: float = Field(0, ge=0, lt=1)
+    """Nesterov's."""
 
 
 class Plan(NamedTuple):
     actions: Tensor
     """(groups, horizon, actions)"""
-    discarded: int
-    """Samples whose cost was not finite."""
+    velocity: Tensor
+    """The last iteration's change of the actions, which momentum carries on."""
+    discarded: Tensor
+    """How many samples had a cost that was not finite."""
 
 
 def mppi(
-    cost: Cost, start: Tensor, bounds: Bounds, settings: MppiSettings, generator: torch.Generator
+    cost: Cost,
+    start: Tensor,
+    bounds: Bounds,
+    settings: MppiSettings,
+    generator: torch.Generator,
+    velocity: Tensor | None = None,
 ) -> Plan:
     """Improve the sequences `start` (groups, horizon, actions), keeping every sample within `bounds`."""
     low, high = (bound.expand_as(start)[:, None] for bound in bounds)
-    actions, discarded = start[:, None].clamp(low, high), 0
-    deviations = settings.deviation * settings.narrowest ** torch.linspace(
-        0, 1, settings.samples, device=start.device
-    )
-    deviations[0] = 0
+    actions, discarded = start[:, None].clamp(low, high), start.new_zeros((), dtype=torch.long)
+    velocity = torch.zeros_like(actions) if velocity is None else velocity[:, None]
+    ranks = torch.linspace(0, 1, settings.samples, device=start.device)[:, None, None]
+    deviations = settings.deviation * settings.narrowest**ranks * (ranks > 0)
+    shape = (len(start), settings.samples, *start.shape[1:])
     for _ in range(settings.iterations):
-        noise = torch.randn(
-            len(start), settings.samples, *start.shape[1:], generator=generator, device=start.device
+        noise = torch.randn(shape, generator=generator, device=start.device)
+        samples = torch.addcmul(actions.add(velocity, alpha=settings.momentum), noise, deviations).clamp(
+            low, high
         )
-        samples = torch.addcmul(actions, noise, deviations[:, None, None]).clamp(low, high)
         costs = cost(samples)
-        discarded += int((~costs.isfinite()).sum())
-        actions = (weights(costs, settings.temperature)[..., None, None] * samples).sum(1, keepdim=True)
-        deviations = deviations * settings.shrink
-    return Plan(actions.clamp(low, high)[:, 0], discarded)
+        discarded = discarded + (~costs.isfinite()).sum()
+        mean = (weights(costs, settings)[..., None, None] * samples).sum(1, keepdim=True)
+        actions, velocity, deviations = mean, mean - actions, deviations * settings.shrink
+    return Plan(actions.clamp(low, high)[:, 0], velocity[:, 0], discarded)
 
 
-def weights(costs: Tensor, temperature: float) -> Tensor:
-    """Each row sums to one, whatever the costs' origin and unit.
+def weights(costs: Tensor, settings: MppiSettings) -> Tensor:
+    """Each row sums to one, whatever the costs' origin.
 
     A cost that is not finite gets no weight; a row with no finite cost keeps its sample 0.
     """
@@ -73,5 +83,11 @@ def weights(costs: Tensor, temperature: float) -> Tensor:
     finite[:, 0] |= ~finite.any(1)
     costs = costs.nan_to_num(0, 0, 0)
     excess = (costs - costs.where(finite, torch.inf).amin(1, keepdim=True)) * finite
-    spread = excess.sum(1, keepdim=True) / finite.sum(1, keepdim=True)
-    return torch.softmax((-excess / (temperature * spread).clamp(min=1e-20)).where(finite, -torch.inf), 1)
+    unit = (
+        excess.sum(1, keepdim=True) / finite.sum(1, keepdim=True)
+        if settings.relative
+        else excess.new_ones(())
+    )
+    return torch.softmax(
+        (-excess / (settings.temperature * unit).clamp(min=1e-20)).where(finite, -torch.inf), 1
+    )

@@ -14,10 +14,10 @@ VALIDATION_WINDOWS = 1024
 
 
 class WindowData(LightningDataModule):
-    def __init__(self, dataset: Dataset, length: int, batch: int, seed: int) -> None:
+    def __init__(self, dataset: Dataset, length: int, batch: int, seed: int, device: torch.device) -> None:
         super().__init__()
-        self._training = Windows(list(dataset.training.values()), length)
-        self._validation = Windows(list(dataset.validation.values()), length)
+        self._training = Windows(list(dataset.training.values()), length, device)
+        self._validation = Windows(list(dataset.validation.values()), length, device)
         self._batch, self._seed = batch, seed
 
     def __iter__(self) -> Iterator[Batch]:

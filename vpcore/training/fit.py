@@ -53,6 +53,7 @@ def fit(learner: Learner, dataset: Dataset, setup: Setup, label: str) -> None:
             accelerator=device.type,
             devices=1 if device.index is None else [device.index],
             plugins=[LightningEnvironment()],  # looking for a cluster would start MPI where it is installed
+            precision="bf16-mixed" if settings.mixed_precision and device.type == "cuda" else "32-true",
             max_steps=settings.updates,
             gradient_clip_val=settings.clip,
             logger=setup.logger or False,
@@ -62,7 +63,7 @@ def fit(learner: Learner, dataset: Dataset, setup: Setup, label: str) -> None:
             enable_model_summary=False,
             num_sanity_val_steps=0,
         )
-        data = WindowData(dataset, learner.window, settings.batch, setup.seed)
+        data = WindowData(dataset, learner.window, settings.batch, setup.seed, device)
         try:
             trainer.fit(learner, datamodule=data, ckpt_path=resume, weights_only=True)
             if settings.updates % UPDATES_PER_EPOCH:

@@ -17,7 +17,10 @@ class TrainSettings(Settings):
     updates: PositiveInt = 4000
     batch: PositiveInt = 48
     learning_rate: PositiveFloat = 3e-3
-    """At its peak; it then falls in a line to 0."""
+    anneal: bool = True
+    """Whether the learning rate rises to that peak and then falls in a line to 0, or stays constant."""
+    mixed_precision: bool = False
+    """On a GPU, compute in bfloat16 where that is safe."""
     weight_decay: NonNegativeFloat = 0.01
     clip: PositiveFloat = 100.0
     """The greatest norm of a gradient."""
@@ -61,7 +64,7 @@ class Learner(LightningModule):
 
         def share(update: int) -> float:
             done = (update + 0.5) / settings.updates
-            return max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), 0)
+            return max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), 0) if settings.anneal else 1
 
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, share)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

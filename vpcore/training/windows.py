@@ -1,4 +1,4 @@
-"""Batches of consecutive steps, drawn from episodes that are held as frames."""
+"""Batches of consecutive steps, drawn from episodes that are held as frames on the training device."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,9 +29,11 @@ class Batch(NamedTuple):
 class Windows:
     """Every run of `length` frames within an episode. A shorter episode is one padded window."""
 
-    def __init__(self, tracks: Sequence[Track], length: int) -> None:
-        self._frames = torch.cat([track.frames for track in tracks])
-        self._actions = torch.cat([torch.nn.functional.pad(track.actions, (0, 0, 1, 0)) for track in tracks])
+    def __init__(self, tracks: Sequence[Track], length: int, device: torch.device | str = "cpu") -> None:
+        self._frames = torch.cat([track.frames for track in tracks]).to(device)
+        self._actions = torch.cat(
+            [torch.nn.functional.pad(track.actions, (0, 0, 1, 0)) for track in tracks]
+        ).to(device)
         self._offsets = torch.arange(length)
         starts, ends, first = [], [], 0
         for track in tracks:
@@ -46,7 +48,7 @@ class Windows:
 
     def take(self, windows: Tensor) -> Batch:
         rows, ends = self._starts[windows, None] + self._offsets, self._ends[windows, None]
-        inside = torch.minimum(rows, ends - 1)
+        inside = torch.minimum(rows, ends - 1).to(self._frames.device)
         return Batch(self._frames[inside].float(), self._actions[inside], rows < ends)
 
     def draw(self, count: int, seed: int, update: int) -> Batch:

@@ -1,10 +1,12 @@
-"""The world model's losses."""
+"""The world model's losses: ours, and the paper's."""
+
+from typing import NamedTuple
 
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
-from vpcore.models.rssm import Rssm
+from vpcore.models.rssm import Gaussian, Rssm
 from vpcore.training.learner import Learner, TrainSettings, masked_mean
 from vpcore.training.windows import Batch
 
@@ -17,43 +19,41 @@ class WorldModelTraining(TrainSettings):
     kl_weight: NonNegativeFloat = 0.05
     unseen_share: float = Field(0.3, ge=0, le=1)
     """On this share of steps the prior is carried on, which trains prediction over several steps."""
+    hide_first_action: bool = False
+    """Forces the posterior to read the picture, which actions alone would explain well enough."""
+
+
+class Filtered(NamedTuple):
+    """A batch run through the model. It is time-major and flat: rows t x batch onwards are step t."""
+
+    frames: Tensor
+    valid: Tensor
+    actions: Tensor
+    embeddings: Tensor
+    deterministic: Tensor
+    samples: Tensor
+    prior: Gaussian
+    posterior: Gaussian
 
 
 class WorldModelLearner(Learner):
-    """Errors are Euclidean and not squared, so that small moves count beside collisions."""
-
     network: Rssm
 
     def __init__(self, network: Rssm, settings: WorldModelTraining) -> None:
         super().__init__(settings)
         self.network, self.window, self._settings = network, settings.window, settings
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
+    def filter(self, batch: Batch) -> Filtered:
         network, count = self.network, len(batch.frames)
-        # Time-major and flat: rows t x count onwards are step t.
         frames, actions, valid = (part.transpose(0, 1).flatten(0, 1) for part in batch)
         actions, embeddings = network.actuation.by_finger(actions), network.embed(frames)
-        priors, posteriors, samples = self._filter(actions.split(count, 1), embeddings.split(count, 1))
-
-        later = slice(count, None)  # a window's first frame cannot be predicted
-        prior, posterior = network.gaussian(priors[:, later]), network.gaussian(posteriors[:, later])
-        seen, predicted = network.decoder(torch.cat([samples, prior.mean], 1)).split(len(frames))
-        losses = {
-            "reconstruction": masked_mean((seen - frames).norm(dim=-1), valid),
-            "prediction": masked_mean((predicted - frames[later]).norm(dim=-1), valid[later]),
-            "guess": masked_mean(
-                (network.guess(embeddings) - actions)[:, later].norm(dim=-1).mean(0), valid[later]
-            ),
-        }
-        kl = masked_mean(posterior.kl(prior).mean(0), valid[later])
-        return losses | {"kl": kl, "loss": sum(losses.values(), self._settings.kl_weight * kl)}
-
-    def _filter(self, actions: tuple[Tensor, ...], embeddings: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        """The priors, posteriors and posterior samples of all steps."""
-        network, count = self.network, actions[0].shape[1]
         state, steps = network.initial(count), []
-        for step, (action, embedding) in enumerate(zip(actions, embeddings, strict=True)):
-            state = network.advance(state, action)
+        for step, (action, embedding) in enumerate(
+            zip(actions.split(count, 1), embeddings.split(count, 1), strict=True)
+        ):
+            state = network.advance(
+                state, 0 * action if self._settings.hide_first_action and not step else action
+            )
             prior, posterior = (
                 network.prior(state.deterministic),
                 network.posterior(state.deterministic, embedding),
@@ -61,21 +61,56 @@ class WorldModelLearner(Learner):
             sample, deviation = network.gaussian(posterior)
             if self.training:
                 sample = torch.addcmul(sample, deviation, torch.randn_like(sample))
-            steps.append((prior, posterior, sample))
-            if self.training and step:
+            steps.append((state.deterministic, sample, prior, posterior))
+            if self.training and step and self._settings.unseen_share:
                 unseen = torch.rand(count, 1, device=self.device) < self._settings.unseen_share
                 sample = torch.where(unseen, network.mean(prior), sample)
             state = state._replace(stochastic=sample)
-        return tuple(torch.cat(part, 1) for part in zip(*steps, strict=True))
+        deterministic, samples, *beliefs = (torch.cat(part, 1) for part in zip(*steps, strict=True))
+        prior_belief, posterior_belief = (network.gaussian(belief.float()) for belief in beliefs)
+        return Filtered(
+            frames, valid, actions, embeddings, deterministic, samples, prior_belief, posterior_belief
+        )
+
+    def imagine(self, frame: Tensor, actions: Tensor) -> Tensor:
+        network, state, frames = self.network, self.network.initial(1), []
+        state = network.observe(state, state.action, frame[None])
+        for action in network.actuation.by_finger(actions).split(1, 1):
+            state = network.imagine(state, action)
+            frames.append(network.decode(state.deterministic, state.stochastic))
+        return torch.cat(frames)
+
+
+class DistanceLearner(WorldModelLearner):
+    """Errors are Euclidean and not squared, so that small moves count beside collisions."""
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        run, later = self.filter(batch), slice(len(batch.frames), None)  # a first frame cannot be predicted
+        decoded = self.network.decoder(torch.cat([run.samples, run.prior.mean[:, later]], 1))
+        seen, predicted = decoded.split(len(run.frames))
+        guessed = (self.network.guess(run.embeddings) - run.actions)[:, later]
+        losses = {
+            "reconstruction": masked_mean((seen - run.frames).norm(dim=-1), run.valid),
+            "prediction": masked_mean((predicted - run.frames[later]).norm(dim=-1), run.valid[later]),
+            "guess": masked_mean(guessed.norm(dim=-1).mean(0), run.valid[later]),
+        }
+        kl = masked_mean(run.posterior.kl(run.prior).mean(0)[later], run.valid[later])
+        return losses | {"kl": kl, "loss": sum(losses.values(), self._settings.kl_weight * kl)}
 
     def on_validation_epoch_end(self) -> None:
         self.network.typical_error.copy_(self.trainer.callback_metrics["val_prediction"])
 
-    def imagine(self, frame: Tensor, actions: Tensor) -> Tensor:
-        network, state, states = self.network, self.network.initial(1), []
-        state = network.observe(state, state.action, frame[None])
-        for action in network.actuation.by_finger(actions).split(1, 1):
-            state = network.imagine(state, action)
-            states.append(state.stochastic)
-        frames: Tensor = network.decoder(torch.cat(states, 1))
-        return frames
+
+class LikelihoodLearner(WorldModelLearner):
+    """Eq. 1 to 3: the negative log-likelihood at a deviation of 1, less its constant, and the KL."""
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        run = self.filter(batch)
+        misses = self.network.decode(run.deterministic, run.samples) - run.frames
+        reconstruction = masked_mean(0.5 * misses.square().sum(tuple(range(1, misses.ndim))), run.valid)
+        kl = masked_mean(run.posterior.kl(run.prior).sum(0), run.valid)
+        return {
+            "reconstruction": reconstruction,
+            "kl": kl,
+            "loss": reconstruction + self._settings.kl_weight * kl,
+        }

@@ -94,7 +94,7 @@ def collect(
 
 @app.command()
 def train(
-    method: Annotated[str, Argument(help="rssm, regression-random or servo.")],
+    method: Annotated[str, Argument(help="rssm, rssm-paper, regression-random or servo.")],
     store: Annotated[str, Option(help=options.STORE_HELP)] = "sim",
     name: Annotated[
         str | None, Option(help="To register the model under.", show_default="HAND-METHOD")

@@ -4,13 +4,13 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from vpcore.control.explorer import EPISODE_STEPS
 from vpcore.hands.opening import Hand, inspect_hand
 from vpcore.settings import Settings
 from vpstorage.store import Store
 from vpstorage.workspace import Workspace
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-EPISODE_STEPS = 25
 
 
 class CollectRequest(Settings):

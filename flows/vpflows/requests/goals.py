@@ -2,6 +2,7 @@
 
 from pydantic import PositiveInt
 
+from vpcore.control.explorer import GOAL_JUMPS
 from vpcore.errors import InputError
 from vpcore.hands.opening import Hand, inspect_hand
 from vpcore.settings import Settings
@@ -11,8 +12,6 @@ from vpstorage.store import Store
 from vpstorage.workspace import Workspace
 
 GOALS = 40
-JUMPS = 4
-"""A goal is where this many jumps to anywhere in the range leave the hand, backlash and contacts included."""
 
 
 class GoalsRequest(Settings):
@@ -30,7 +29,7 @@ class GoalsRequest(Settings):
         path = workspace.store_path(self.name or standard_name(hand, self.split), SHELF)
         store = Store.for_hand(path, hand.spec)
         check_goals_fit(store, hand)
-        job = Job(self.split, hand.path, store, f"goal/{self.split}", JUMPS, "goal", jump_share=1)
+        job = Job(self.split, hand.path, store, f"goal/{self.split}", GOAL_JUMPS, "goal", jump_share=1)
         if job.ids() != store.ids():
             raise InputError(f"{path} holds other episodes than {self.split} goals. Choose another name.")
         return job
