@@ -104,3 +104,10 @@ def test_durations():
     assert [duration(text) for text in ("45s", "1h 30M", "0.5d")] == [45, 5400, 43200]
     with pytest.raises(InputError, match="no duration"):
         duration("8")
+
+
+def test_goals_are_shown_for_the_hand_as_its_file_is_now(vp):
+    vp.call("goals", "make", "--hand", write_toy(vp.folder), "--goals", 2)
+    edited = write_toy(vp.folder, options={"truth": False})
+    assert "'vp goals make' makes one" in vp.refusal("goals", "show", "--hand", edited)
+    assert vp.json("goals", "show", "--hand", write_toy(vp.folder))["goals"] == 2

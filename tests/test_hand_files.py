@@ -7,6 +7,7 @@ from vpcore.control.loop import run_episode
 from vpcore.data.spec import ViewSpec
 from vpcore.data.synergies import Synergies
 from vpcore.errors import InputError, VpError
+from vpcore.hands.file import BUNDLED
 from vpcore.hands.masking import mask
 from vpcore.hands.opening import inspect_hand, open_hand
 from vpcore.hands.postures_csv import read_postures
@@ -142,3 +143,27 @@ def test_the_calibration_follows_the_hand_file(tmp_path):
     first = inspect_hand(write_toy(tmp_path)).calibration
     assert inspect_hand(write_toy(tmp_path)).calibration == first
     assert inspect_hand(write_toy(tmp_path, options={"seconds": 1})).calibration != first
+
+
+def test_a_depth_range_that_hides_the_hand_is_refused_at_once(vp):
+    (vp.folder / "far.yaml").write_text(BUNDLED["sim"].read_text().replace("[0.2, 0.56]", "[200, 560]"))
+    assert "views.front.depth_range: nothing lies within" in vp.refusal(
+        "collect", "--hand", "far.yaml", "--episodes", 1
+    )
+    assert "is a hand file" in vp.refusal("run", "far.yaml")
+    assert not vp.workspace.root.exists()
+    assert "views differ" in inspect_hand("sim").spec.mismatch(inspect_hand(vp.folder / "far.yaml").spec)
+
+
+@pytest.mark.parametrize(
+    ("step", "kind", "message"),
+    [
+        (lambda action: ({}, 0.0, False, {}), InputError, r"step\(\) must return"),
+        (lambda action: 1 / 0, VpError, r"failed in step\(\): ZeroDivisionError.*test_hand_files.py, line"),
+    ],
+)
+def test_a_fault_in_the_environment_is_one_message(toy, step, kind, message):
+    with open_hand(toy) as hand:
+        hand.env.unwrapped.step = step
+        with pytest.raises(kind, match=message):
+            run_episode(hand, lambda _: np.zeros(3), 1, hand.origin("random"))

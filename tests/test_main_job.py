@@ -78,7 +78,9 @@ def test_evaluating_again_repeats_the_result_and_other_goals_do_not(demo):
 def test_pose_takes_the_posture_in_colour_pictures(demo):
     vp, _ = demo
     folder = Path(vp.json("goals", "show", "--out", "pictures")["folder"])
-    goals = [f"{view}={folder}/goal-1-{view}.png" for view in ("front", "diagonal")]
+    with Image.open(folder / "goal-1-front.png") as front:
+        front.resize((500, 500)).save(folder / "photo.jpg")
+    goals = [f"front={folder}/photo.jpg", f"diagonal={folder}/goal-1-diagonal.png"]
     posed = vp.json("pose", "sim-rssm", "--goal", goals[0], "--goal", goals[1])
     (standard,) = (name for name in vp.workspace.store_names("goals") if name.startswith("sim-test"))
     wanted = vp.workspace.store(standard, "goals").read("test-0000000").readings["fingertips"][-1]

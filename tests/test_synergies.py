@@ -45,3 +45,12 @@ def test_a_finger_that_never_moves_is_held_at_its_posture():
 def test_without_postures_actions_are_the_papers_equation_8():
     hand = HandSpec(name="h", fingers={"f": ["a", "b"]}, low=[0, -300], high=[2, 100], views={})
     np.testing.assert_allclose(Synergies.of(hand).decode(np.array([-1, 0.5])), [0, 0])
+
+
+def test_a_motor_in_a_smaller_unit_keeps_its_synergy():
+    corners = [[ticks, metres] for ticks in (1000, 3000) for metres in (0, 0.02)] + [[1000, 0.01]]
+    hand = spec({"f": corners}).changed({"low": [1000, 0], "high": [3000, 0.02]})
+    synergies = Synergies.of(hand)
+    np.testing.assert_allclose(
+        synergies.decode(synergies.encode(np.array(corners))), corners, atol=1e-3, rtol=1e-5
+    )

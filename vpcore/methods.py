@@ -12,7 +12,7 @@ from vpcore.control.controller import Controller, Policy
 from vpcore.control.oracle import Oracle, OracleSettings
 from vpcore.control.paper import PaperController, PaperPlanning
 from vpcore.control.predictive import PredictiveController, PredictiveSettings
-from vpcore.control.servo import Servo, ServoSettings
+from vpcore.control.servo import OpenLoop, OpenLoopSettings, Servo, ServoSettings
 from vpcore.data.spec import HandSpec
 from vpcore.data.synergies import Synergies
 from vpcore.errors import InputError, unknown
@@ -137,9 +137,12 @@ AS_PRINTED = {
 
 
 class RegressionMethod(RecipeSettings):
-    vision: VisionSettings = VisionSettings()
     model: RegressionSettings = RegressionSettings()
     train: RegressionTraining = RegressionTraining()
+    plan: OpenLoopSettings = OpenLoopSettings()
+
+
+class ServoMethod(RegressionMethod):
     plan: ServoSettings = ServoSettings()
 
 
@@ -164,8 +167,8 @@ METHODS = {
     for method in (
         Method("rssm", RssmMethod(), PredictiveController, _world_model),
         Method("rssm-paper", PaperMethod(), PaperController, _papers_model),
-        Method("regression-random", RegressionMethod(plan=ServoSettings(gain=0)), Servo, _regression),
-        Method("servo", RegressionMethod(), Servo, _regression),
+        Method("regression-random", RegressionMethod(), OpenLoop, _regression),
+        Method("servo", ServoMethod(), Servo, _regression),
         Method("oracle", OracleMethod(), Oracle, privileged=True),
     )
 }

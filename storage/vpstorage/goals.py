@@ -11,16 +11,13 @@ SHELF = "goals"
 Split = Literal["practice", "validation", "test"]
 
 
-def standard_name(hand: Hand, split: Split) -> str:
+def standard_name(hand: Hand, split: str) -> str:
     """A new calibration has a new name, so its goals are made anew."""
     return f"{hand.spec.name}-{split}-{hand.calibration}"
 
 
 def open_goals(workspace: Workspace, name: str) -> Selection:
-    """By name or path. `<hand>-<split>` means the standard set that was made last."""
-    standard = [found for found in workspace.store_names(SHELF) if found.rpartition("-")[0] == name]
-    if standard and name not in workspace.store_names(SHELF):
-        name = max(standard, key=lambda found: workspace.store_path(found, SHELF).stat().st_mtime)
+    """By name or path."""
     store = workspace.store(name, SHELF)
     ids = [id for id, record in store.records().items() if record.origin.purpose == "goal"]
     if not ids:

@@ -52,8 +52,9 @@ class Workspace:
         """Open an existing store by name or path."""
         path = self.store_path(store, shelf)
         if path.parent == self.root / shelf and not path.exists():
-            kind = "goal set" if shelf == "goals" else "store"
-            raise InputError(unknown(f"{kind} in {self.root}:", store, self.store_names(shelf)))
+            kind, maker = ("goal set", "vp goals make") if shelf == "goals" else ("store", "vp collect")
+            refusal = unknown(f"{kind} in {self.root}:", store, self.store_names(shelf))
+            raise InputError(f"{refusal} '{maker}' makes one.")
         return Store(path)
 
     def attempts(self, hand: Hand) -> Store:

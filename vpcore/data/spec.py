@@ -16,7 +16,8 @@ class ViewSpec(Settings):
     """Metres from the camera between which a pixel belongs to the hand."""
 
     def __str__(self) -> str:
-        return f"{self.width}x{self.height} {'RGB-D' if self.depth else 'RGB'}"
+        mask = " masked to {:g}..{:g} m".format(*self.depth_range) if self.depth_range else ""
+        return f"{self.width}x{self.height} {'RGB-D' if self.depth else 'RGB'}{mask}"
 
 
 class SynergyChoice(Settings):

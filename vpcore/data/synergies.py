@@ -10,6 +10,9 @@ from vpcore.data.arrays import Array
 from vpcore.data.spec import HandSpec, SynergyChoice
 from vpcore.errors import InputError
 
+MIXED_UNITS = 10
+"""Motors whose ranges differ by over this factor are compared by range, or the small ones would vanish."""
+
 
 @dataclass(frozen=True)
 class Synergies:
@@ -31,15 +34,15 @@ class Synergies:
             return cls((low + high) / 2, np.diag((high - low) / 2)[high > low])
         centre, blocks = np.zeros(len(low)), []
         for finger, motors in hand.motor_slices().items():
-            postures = np.array(hand.postures[finger])
+            postures, units = _in_one_unit(hand, finger)
             shares, axes = principal_axes(postures)
             axes = axes[: synergy_count(shares, hand.synergies)]
             mean = postures.mean(0)
             coordinates = (postures - mean) @ axes.T
             least, most = coordinates.min(0), coordinates.max(0)
-            centre[motors] = mean + (least + most) / 2 @ axes
+            centre[motors] = (mean + (least + most) / 2 @ axes) * units
             block = np.zeros((len(axes), len(low)))
-            block[:, motors] = (most - least)[:, None] / 2 * axes
+            block[:, motors] = (most - least)[:, None] / 2 * axes * units
             blocks.append(block)
         return cls(centre, np.concatenate(blocks))
 
@@ -71,7 +74,7 @@ def explain(hand: HandSpec) -> dict[str, dict[str, Any]]:
         raise InputError(f"Hand '{hand.name}' has no synergies, since its hand file names no 'postures'.")
     fingers = {}
     for finger, postures in hand.postures.items():
-        shares = principal_axes(np.array(postures))[0]
+        shares = principal_axes(_in_one_unit(hand, finger)[0])[0]
         count = synergy_count(shares, hand.synergies)
         fingers[finger] = {
             "postures": len(postures),
@@ -79,6 +82,15 @@ def explain(hand: HandSpec) -> dict[str, dict[str, Any]]:
             "explained_variance": shares.tolist(),
         }
     return fingers
+
+
+def _in_one_unit(hand: HandSpec, finger: str) -> tuple[Array, Array]:
+    """A finger's postures (n, motors), and the unit of each motor that they were divided by."""
+    ranges = np.subtract(hand.high, hand.low)[hand.motor_slices()[finger]]
+    moving = ranges > 0
+    mixed = moving.any() and ranges.max() > MIXED_UNITS * ranges[moving].min()
+    units = np.where(moving & mixed, ranges, 1.0)
+    return np.array(hand.postures[finger]) / units, units
 
 
 def principal_axes(postures: Array) -> tuple[Array, Array]:

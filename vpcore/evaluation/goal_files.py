@@ -51,6 +51,10 @@ def read_goal(
             depth = _depth(depth_file, view)
             if foreground(colour).mean() > most + COVERAGE_MARGIN:
                 colour, depth = mask(colour, depth, view)
+                if not depth.any():
+                    raise InputError(
+                        f"{depth_file}: nothing lies in the view's depth_range. Give millimetres."
+                    )
             goal[depth_key(name)] = depth * foreground(colour)
         share = foreground(colour).mean()
         if share > most + COVERAGE_MARGIN:

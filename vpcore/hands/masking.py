@@ -1,5 +1,8 @@
 """Removing the background, so that nothing outside a hand ever sees it."""
 
+from pathlib import Path
+from typing import Any
+
 import gymnasium
 import numpy as np
 
@@ -11,9 +14,21 @@ _NEIGHBOURS = np.array([(row, column) for row in range(3) for column in range(3)
 
 
 class Masked(gymnasium.ObservationWrapper[Images, Array, Images]):
-    def __init__(self, env: gymnasium.Env[Images, Array], views: dict[str, ViewSpec]) -> None:
+    def __init__(self, env: gymnasium.Env[Images, Array], views: dict[str, ViewSpec], path: Path) -> None:
         super().__init__(env)
-        self._views = views
+        self._views, self._path = views, path
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Images, dict[str, Any]]:
+        images, info = super().reset(seed=seed, options=options)
+        for name, view in self._views.items():
+            if view.depth_range and not images[depth_key(name)].any():
+                raise InputError(
+                    f"{self._path}: views.{name}.depth_range: nothing lies within {list(view.depth_range)} "
+                    f"when the hand is at rest. The range and '{depth_key(name)}' must both be in metres."
+                )
+        return images, info
 
     def observation(self, observation: Images) -> Images:
         images = {}

@@ -18,6 +18,7 @@ from vpcore.data.spec import HandSpec
 from vpcore.errors import InputError
 from vpcore.hands.describe import describe
 from vpcore.hands.file import HandFile, locate_hand, read_hand_file
+from vpcore.hands.guard import Guarded, explain_failure
 from vpcore.hands.lock import own
 from vpcore.hands.masking import Masked
 from vpcore.hands.sim.env import SimHand
@@ -49,7 +50,9 @@ def open_hand(hand: str | Path) -> Iterator[Hand]:
         unit = file.unit or ("simulation" if file.is_simulated else file.name)
         source = None if file.simulation else _source_digest(env)
         calibration = fingerprint(spec, file.simulation, file.gymnasium, repr(file.options), unit, source)
-        yield Hand(Masked(env, spec.views), spec, path, file.is_simulated, unit, calibration)
+        yield Hand(
+            Masked(Guarded(env, path), spec.views, path), spec, path, file.is_simulated, unit, calibration
+        )
 
 
 def inspect_hand(hand: str | Path) -> Hand:
@@ -81,9 +84,11 @@ def _make(file: HandFile, path: Path) -> gymnasium.Env[Any, Any]:
         else:
             env = gymnasium.make(file.gymnasium, disable_env_checker=True, **file.options)
     except Exception as error:
+        hint = ""
+        if isinstance(error, ImportError | gymnasium.error.UnregisteredEnv):
+            hint = " Give 'module:Class' or 'module:Id-v0', of a module that is installed or beside the file."
         raise InputError(
-            f"{path}: gymnasium: '{file.gymnasium}' could not be opened: {type(error).__name__}: {error}. "
-            "Give 'module:Class' for a module that is installed or lies beside this file, or a registered id."
+            f"{path}: gymnasium: '{file.gymnasium}' could not be opened: {explain_failure(error)}.{hint}"
         ) from error
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"{path}: gymnasium: '{file.gymnasium}' must make a gymnasium.Env.")

@@ -37,7 +37,10 @@ class Model:
 
     def restore(self, **parts: nn.Module) -> None:
         """Load the weights into modules, each named as it was when saved."""
-        nn.ModuleDict(parts).eval().requires_grad_(False).load_state_dict(self.weights)
+        try:
+            nn.ModuleDict(parts).eval().requires_grad_(False).load_state_dict(self.weights)
+        except RuntimeError:
+            raise InputError(f"The model's {WEIGHTS} does not fit the settings in its {CARD}.") from None
 
     def check_fits(self, hand: HandSpec) -> None:
         if difference := self.card.hand.mismatch(hand):

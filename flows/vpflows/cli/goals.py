@@ -50,10 +50,10 @@ def show(
     """Write a contact sheet of a goal set, and each goal's pictures for 'vp pose'."""
     with command(workspace, as_json) as this:
         from vpcore.evaluation.goal_files import write_goals
-        from vpcore.hands.file import read_hand_file
-        from vpstorage.goals import open_goals
+        from vpcore.hands.opening import inspect_hand
+        from vpstorage.goals import open_goals, standard_name
 
-        goals = open_goals(this.workspace, name or f"{read_hand_file(hand).name}-{split}")
+        goals = open_goals(this.workspace, name or standard_name(inspect_hand(hand), split))
         sheet = write_goals(goals, out or this.workspace.folder("results", f"goals-{goals.store.path.name}"))
         result = {"goals": len(goals), "sheet": str(sheet), "folder": str(sheet.parent)}
         this.show(

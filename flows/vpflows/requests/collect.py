@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from vpcore.control.explorer import EPISODE_STEPS
-from vpcore.hands.opening import Hand, inspect_hand
+from vpcore.hands.opening import Hand, open_hand
 from vpcore.settings import Settings
 from vpstorage.store import Store
 from vpstorage.workspace import Workspace
@@ -30,10 +30,15 @@ class CollectRequest(Settings):
         return self
 
     def check(self, workspace: Workspace) -> None:
-        self.open(workspace)
+        self.open(workspace, look=True)
 
-    def open(self, workspace: Workspace) -> tuple[Hand, Store]:
-        """The hand's description, and its store, which is created if it is new."""
+    def open(self, workspace: Workspace, look: bool = False) -> tuple[Hand, Store]:
+        """The hand's description, and its store, which is created if it is new.
+
+        With `look`, the hand is first reset, which finds faults in its pictures.
+        """
         path = self.store and workspace.store_path(self.store)
-        hand = inspect_hand(self.hand)
+        with open_hand(self.hand) as hand:
+            if look:
+                hand.env.reset(seed=0)
         return hand, Store.for_hand(path or workspace.store_path(hand.spec.name), hand.spec)

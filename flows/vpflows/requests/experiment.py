@@ -71,7 +71,10 @@ class Experiment(Settings):
     @classmethod
     def read(cls, path: Path) -> Self:
         """A hand file or a store's path in it is relative to the file."""
-        experiment = cls.parse(read_yaml(path), path)
+        values = read_yaml(path)
+        if "gymnasium" in values or "simulation" in values:
+            raise InputError(f"{path} is a hand file, not an experiment. Use: vp run --hand {path}")
+        experiment = cls.parse(values, path)
         paths = {"hand": experiment.hand} if experiment.hand not in BUNDLED else {}
         paths |= {"store": experiment.store} if experiment.store and "/" in experiment.store else {}
         beside = {
