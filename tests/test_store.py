@@ -129,3 +129,10 @@ def test_a_folder_of_other_things_is_left_alone(store, tmp_path):
     with pytest.raises(InputError, match="not an episode store"):
         Store.for_hand(tmp_path / "thesis", store.hand)
     assert len(list((tmp_path / "thesis").iterdir())) == 1
+
+
+def test_a_hand_file_edited_in_mid_job_adds_nothing(store, tmp_path):
+    edited = write_toy(tmp_path, fingers={"both": ["x", "y", "z"]})
+    with pytest.raises(InputError, match="has changed"):
+        record_count(Job("job", edited, store, "tests", 8), 3)
+    assert len(store.ids()) == 2

@@ -54,24 +54,22 @@ class Method:
 
     def model(self, hand: HandSpec, trained: Trained | None = None) -> Model:
         coverage = trained.dataset.coverage if trained else {}
-        card = Card(
-            method=self.name, settings=self.settings.model_dump(mode="json"), hand=hand, coverage=coverage
-        )
-        return (
-            Model(card, trained.synergies, trained.weights)
-            if trained
-            else Model(card, Synergies.of(hand), {})
-        )
+        settings = self.settings.model_dump(mode="json")
+        card = Card(method=self.name, settings=settings, hand=hand, coverage=coverage)
+        if trained:
+            return Model(card, trained.synergies, trained.weights)
+        return Model(card, Synergies.of(hand), {})
 
     def policy(self, model: Model, device: torch.device) -> Policy:
-        hand, parts = model.card.hand, tuple[object, ...]()
+        hand = model.card.hand
         if self.learner:
             vision = make_vision(hand.views, self.settings.vision)
             network = self.learner(vision, hand, model.synergies, self.settings).network
             model.restore(vision=vision, network=network)
-            parts = (vision, network.to(device))
-        controller = partial(self.controller, *(parts or (hand,)), model.synergies, self.settings.plan)
-        return Policy(self.name, controller, self.privileged)
+            controller = partial(self.controller, vision, network.to(device))
+        else:
+            controller = partial(self.controller, hand)
+        return Policy(self.name, partial(controller, model.synergies, self.settings.plan), self.privileged)
 
 
 class RssmMethod(RecipeSettings):

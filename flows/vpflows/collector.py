@@ -15,6 +15,7 @@ from pathlib import Path
 from vpcore.control.explorer import JUMP_SHARE, explore
 from vpcore.data.episode import Purpose
 from vpcore.data.seeds import derive_seed
+from vpcore.errors import InputError
 from vpcore.hands.file import read_hand_file
 from vpcore.hands.opening import Hand, open_hand
 from vpcore.progress import progress
@@ -43,6 +44,10 @@ class Job:
         return f"Recording {self.purpose} episodes"
 
     def record(self, hand: Hand, index: int) -> None:
+        if hand.spec != self.store.hand:
+            raise InputError(
+                f"{self.hand} has changed, and no longer describes the hand of {self.store.path}."
+            )
         seed = derive_seed(self.stream, index)
         origin = hand.origin(self.purpose, controller="random", experiment=self.experiment, seed=seed)
         self.store.add(episode_id(self.id, index), explore(hand, self.steps, origin, self.jump_share))

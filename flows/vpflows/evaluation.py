@@ -18,7 +18,7 @@ from vpflows.collection import record_goals
 from vpflows.requests.evaluate import Contender, EvaluateRequest
 from vpflows.requests.goals import GOALS, GoalsRequest
 from vpflows.steps import step
-from vpstorage.goals import open_goals
+from vpstorage.goals import check_goals_fit, open_goals
 from vpstorage.run import Run
 from vpstorage.store import Selection, episode_id, job_id
 from vpstorage.workspace import Workspace
@@ -69,60 +69,56 @@ def evaluate(request: EvaluateRequest, workspace: str) -> dict[str, Any]:
 @step
 def score(bench: Bench, contender: Contender, seed: int, parent: Run | None = None) -> Evaluation:
     """One run of attempts at the goals. One that `parent` finished is reused."""
-    workspace, goals = bench.workspace, bench.goals
-    key = fingerprint("evaluate", contender.label, contender.source, seed)
-    run = workspace.tracker.finished(key, parent) if parent else None
+    tracker = bench.workspace.tracker
+    key = fingerprint("evaluate", contender.label, contender.source, seed) if parent else None
+    run = tracker.finished(key, parent) if key and parent else None
     if not run:
-        tags = {"vp.kind": "evaluation", "vp.hand": goals.hand.name}
-        with workspace.tracker.run(
-            f"evaluate {contender.label}, seed {seed}", tags, key if parent else None, parent
-        ) as run:
-            plan = {f"plan.{name}": value for name, value in contender.method.settings.plan.flat().items()}
-            conditions = {
-                "goal_set": goals.store.path.name,
-                "goals": len(goals),
-                "steps": bench.steps,
-                "seed": seed,
-            }
-            run.log_params({"method": contender.method.name, "model": contender.source} | conditions | plan)
-            _attempt_goals(bench, contender, seed, run, parent)
+        tags = {"vp.kind": "evaluation", "vp.hand": bench.goals.hand.name}
+        with tracker.run(f"evaluate {contender.label}, seed {seed}", tags, key, parent) as run:
+            _log_settings(run, bench, contender, seed)
+            _log_outcome(
+                run, bench, contender.label, _attempt_goals(bench, contender, seed, (parent or run).id)
+            )
     scores = Scores.from_lists(run.read_json(SCORES)["scores"])
-    return Evaluation(run.id, scores, workspace.folder("results", run.id) / TIMELAPSE)
+    return Evaluation(run.id, scores, bench.workspace.folder("results", run.id) / TIMELAPSE)
 
 
-def _attempt_goals(bench: Bench, contender: Contender, seed: int, run: Run, parent: Run | None) -> None:
-    policy, job, timelapse, parts = contender.policy(bench.device), job_id(), Timelapse(), list[Scores]()
-    with (
-        open_hand(bench.hand) as hand,
-        progress(f"Evaluating {contender.label}", len(bench.goals)) as advance,
-    ):
-        attempts = bench.workspace.attempts(hand)
-        for index, trial in enumerate(
-            try_goals(hand, policy, bench.goals, bench.steps, seed, (parent or run).id)
-        ):
-            attempts.add(episode_id(job, index), trial.episode)
+@dataclass(frozen=True)
+class _Outcome:
+    attempts: Selection
+    scores: Scores
+    timelapse: Timelapse
+
+
+def _attempt_goals(bench: Bench, contender: Contender, seed: int, experiment: str) -> _Outcome:
+    policy, goals, timelapse, parts = contender.policy(bench.device), bench.goals, Timelapse(), []
+    job = job_id()
+    ids = [episode_id(job, index) for index in range(len(goals))]
+    with open_hand(bench.hand) as hand, progress(f"Evaluating {contender.label}", len(goals)) as advance:
+        check_goals_fit(goals.store, hand)  # its file may have been edited during the training
+        store = bench.workspace.attempts(hand)
+        for id, trial in zip(ids, try_goals(hand, policy, goals, bench.steps, seed, experiment), strict=True):
+            store.add(id, trial.episode)
             parts.append(trial.scores)
-            if index < SHOWN_GOALS:
+            if len(timelapse) < SHOWN_GOALS:
                 measure = trial.scores.headline
-                timelapse.add(
-                    frame(trial.goal.images, -1),
-                    trial.episode.images,
-                    trial.scores.curves[measure][0, 0],
-                    measure,
-                )
+                errors = trial.scores.curves[measure][0, 0]
+                timelapse.add(frame(trial.goal.images, -1), trial.episode.images, errors, measure)
             advance(1)
-    scores, folder = Scores.join(parts), bench.workspace.folder("results", run.id)
-    timelapse.save(folder)
-    plot_comparison({contender.label: scores}, folder / "errors.png")
+    return _Outcome(store.select(ids), Scores.join(parts), timelapse)
+
+
+def _log_settings(run: Run, bench: Bench, contender: Contender, seed: int) -> None:
+    plan = {f"plan.{name}": value for name, value in contender.method.settings.plan.flat().items()}
+    goals = {"goal_set": bench.goals.store.path.name, "goals": len(bench.goals), "steps": bench.steps}
+    run.log_params({"method": contender.method.name, "model": contender.source, "seed": seed} | goals | plan)
+
+
+def _log_outcome(run: Run, bench: Bench, label: str, outcome: _Outcome) -> None:
+    folder = bench.workspace.folder("results", run.id)
+    outcome.timelapse.save(folder)
+    plot_comparison({label: outcome.scores}, folder / "errors.png")
     run.log_folder(folder)
-    episodes = [episode_id(job, index) for index in range(len(parts))]
-    run.log_json(
-        SCORES,
-        {
-            "goals": bench.goals.ids,
-            "store": str(attempts.path),
-            "episodes": episodes,
-            "scores": scores.to_lists(),
-        },
-    )
-    run.log_metrics(scores.by_step())
+    attempts = {"store": str(outcome.attempts.store.path), "episodes": outcome.attempts.ids}
+    run.log_json(SCORES, {"goals": bench.goals.ids, **attempts, "scores": outcome.scores.to_lists()})
+    run.log_metrics(outcome.scores.by_step())

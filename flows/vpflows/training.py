@@ -61,35 +61,25 @@ def train_models(
         label = " + ".join(name.removeprefix(f"{episodes.hand.name}-") for name in methods)
         tags = {"vp.kind": "training", "vp.hand": episodes.hand.name}
         with workspace.tracker.run(f"train {label}, seed {seed}", tags, key, parent) as run:
-            settings = {
-                key: value for key, value in method.settings.flat().items() if not key.startswith("plan.")
-            }
-            run.log_params(
-                settings
-                | {
-                    "method": method.name,
-                    "seed": seed,
-                    "store": episodes.store.path,
-                    "episodes": len(episodes),
-                }
-            )
-            setup = Setup(seed, pick_device(device), RunLogger(run), workspace.folder("checkpoints", run.id))
-            run.tag("vp.device", str(setup.device))
-            trained = (
-                recipe.train(method.learner, method.settings, episodes, setup, label)
-                if method.learner
-                else None
-            )
-            if trained:
+            _log_settings(run, method, episodes, seed)
+            checkpoints, trained = workspace.folder("checkpoints", run.id), None
+            if method.learner:
+                setup = Setup(seed, pick_device(device), RunLogger(run), checkpoints)
+                run.tag("vp.device", str(setup.device))
+                trained = recipe.train(method.learner, method.settings, episodes, setup, label)
                 _log_data(run, trained, episodes, digests)
             for name, sharing in methods.items():
-                run.tag(
-                    MODEL_TAG + name,
-                    workspace.models.register(name, sharing.model(episodes.hand, trained), run),
-                )
-        shutil.rmtree(workspace.folder("checkpoints", run.id))
+                model = sharing.model(episodes.hand, trained)
+                run.tag(MODEL_TAG + name, workspace.models.register(name, model, run))
+        shutil.rmtree(checkpoints)
     tags = run.tags()
     return Training(run.id, {name: tags[MODEL_TAG + name] for name in methods})
+
+
+def _log_settings(run: Run, method: Method, episodes: Selection, seed: int) -> None:
+    settings = {key: value for key, value in method.settings.flat().items() if not key.startswith("plan.")}
+    data = {"store": episodes.store.path, "episodes": len(episodes)}
+    run.log_params({"method": method.name, "seed": seed} | data | settings)
 
 
 def _log_data(run: Run, trained: recipe.Trained, episodes: Selection, digests: dict[str, str]) -> None:

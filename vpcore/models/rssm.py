@@ -29,8 +29,8 @@ class RssmSettings(Settings):
     """Units of a finger's GRU; by default 8 for each of its actions."""
     stochastic: PositiveInt | None = None
     """Size of a finger's stochastic state; by default 2 for each of its actions."""
-    hidden: PositiveInt = 64
-    """Width of a finger's layers."""
+    hidden: PositiveInt | None = None
+    """Width of a finger's layers; by default 64, or more for a lone finger or one with many actions."""
     embedding: PositiveInt = 128
     """Width of the layers that see all fingers: the encoder's, and the code decoder's overlaps."""
     activation: Literal["silu", "elu"] = "silu"
@@ -77,7 +77,8 @@ class Rssm(nn.Module):
         super().__init__()
         self.settings = settings
         self.actuation = Actuation(hand, synergies, settings.gaps, settings.fingerwise)
-        fingers, actions, hidden = self.actuation.fingers, self.actuation.width, settings.hidden
+        fingers, actions = self.actuation.fingers, self.actuation.width
+        hidden = settings.hidden or max(64, 128 // fingers, 16 * actions)
         deterministic = settings.deterministic or 8 * max(actions, 3)
         stochastic = settings.stochastic or 2 * max(actions, 3)
         self._sizes = (deterministic, stochastic, actions, self.actuation.plays)

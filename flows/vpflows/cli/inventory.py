@@ -65,20 +65,19 @@ def info(
     with command(workspace, as_json) as this:
         opened = this.workspace.store(store)
         records = opened.records().values()
+        purposes = Counter(record.origin.purpose for record in records)
         result = {
             "path": str(opened.path),
             "hand": opened.hand.name,
             "episodes": len(records),
             "steps": sum(record.steps for record in records),
-            "purposes": Counter(record.origin.purpose for record in records),
+            "purposes": purposes,
         }
-        purposes = [
-            f"  {count} {purpose}" for purpose, count in Counter(r.origin.purpose for r in records).items()
-        ]
+        lines = [f"  {count} {purpose}" for purpose, count in purposes.items()]
         this.show(
             result,
             "{path}: {episodes} episodes and {steps} steps of hand '{hand}'".format(**result),
-            *purposes,
+            *lines,
         )
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from filelock import FileLock
 
 from vpcore.errors import VpError
-from vpflows.servers.child import serving
+from vpflows.servers.child import HOST, serving
 from vpstorage.workspace import Workspace
 
 SERVER = {"PREFECT__SERVER_EPHEMERAL": "1", "PREFECT__SERVER_FINAL": "1", "PREFECT_UI_ENABLED": "false"}
@@ -26,12 +26,8 @@ def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
         yield _check_reachable
         return
     home = workspace.folder("prefect")
-    os.environ.update(
-        PREFECT_HOME=str(home),
-        no_proxy=",".join(
-            filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
-        ),
-    )
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # a proxy could not reach loopback
+    os.environ.update(PREFECT_HOME=str(home), no_proxy=f"{direct},{HOST}" if direct else HOST)
     created = home / "created"
     with ExitStack() as starting:
         # Two servers that migrate the database at once both fail.
