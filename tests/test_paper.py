@@ -5,15 +5,16 @@ import pytest
 import torch
 from torch import nn
 
+from conftest import ROOT
 from vpcore.control.controller import Task
 from vpcore.data.synergies import Synergies
 from vpcore.hands.opening import open_hand
-from vpcore.methods import AS_PRINTED, find_method
 from vpcore.models.vision import make_vision
 from vpcore.planning.mppi import mppi
 from vpcore.training.windows import Batch
+from vpflows.requests.experiment import Experiment, RunRequest
 
-PRINTED = find_method("rssm-paper").changed(AS_PRINTED)
+PRINTED = RunRequest(experiment=Experiment.read(ROOT / "examples/paper.yaml")).methods()["as-printed"]
 
 
 @pytest.fixture(scope="module")
@@ -83,23 +84,13 @@ def test_one_iteration_is_algorithm_1():
     np.testing.assert_allclose([plan.velocity[0], plan.actions[0]], [m, zeta + m], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")),
-    ],
-)
-def test_replayed_plans_equal_plain_ones_down_to_the_last_step(parts, device):
+def test_the_horizon_shrinks_to_the_episodes_end(parts, monkeypatch):
     vision, learner, synergies, images = parts
-
-    def act(accelerate, seed):
-        settings = PRINTED.settings.plan.changed({"iterations": 3, "horizon": 2, "accelerate": accelerate})
-        controller = PRINTED.controller(
-            vision, learner.network.to(device), synergies, settings, Task(images, 3, seed)
-        )
-        return np.array([controller(images) for _ in range(3)])
-
-    plain, replayed = ([act(accelerate, seed) for seed in (0, 1)] for accelerate in ("none", "graph"))
-    np.testing.assert_allclose(replayed, plain, atol=1e-4)
-    assert np.abs(plain[0] - plain[1]).max() > 1e-2
+    starts = []
+    monkeypatch.setattr("vpcore.control.paper.mppi", lambda *given: starts.append(given[1]) or mppi(*given))
+    settings = PRINTED.settings.plan.changed({"iterations": 2, "horizon": 3})
+    controller = PRINTED.controller(vision, learner.network, synergies, settings, Task(images, 4, 0))
+    for _ in range(4):
+        controller(images)
+    assert [start.shape[1] for start in starts] == [3, 3, 2, 1]
+    assert [bool(row.any()) for row in (*starts[0][0], *starts[1][0])] == [False] * 3 + [True, True, False]

@@ -87,7 +87,7 @@ class RssmMethod(RecipeSettings):
 
 
 class PaperMethod(RecipeSettings):
-    """The paper's sizes, with the repairs that docs/paper.md lists."""
+    """The paper's sizes, with the repairs that docs/methods.md lists."""
 
     vision: VisionSettings = VisionSettings(kind="pixels", size=128, blur=0.1, depth_weight=0, relight=False)
     model: RssmSettings = RssmSettings(
@@ -111,7 +111,6 @@ class PaperMethod(RecipeSettings):
         kl_weight=1,
         unseen_share=0,
         hide_first_action=True,
-        mixed_precision=True,
     )
     plan: PaperPlanning = PaperPlanning(
         iterations=40,
@@ -123,15 +122,6 @@ class PaperMethod(RecipeSettings):
         momentum=0.8,
         temperature=0.3,
     )
-
-
-AS_PRINTED = {
-    "train.hide_first_action": False,
-    "plan.cost": "latent",
-    "plan.relative": False,
-    "plan.temperature": 10,
-}
-"""The settings that undo those repairs."""
 
 
 class RegressionMethod(RecipeSettings):

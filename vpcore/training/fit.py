@@ -53,7 +53,6 @@ def fit(learner: Learner, dataset: Dataset, setup: Setup, label: str) -> None:
             accelerator=device.type,
             devices=1 if device.index is None else [device.index],
             plugins=[LightningEnvironment()],  # looking for a cluster would start MPI where it is installed
-            precision="bf16-mixed" if settings.mixed_precision and device.type == "cuda" else "32-true",
             max_steps=settings.updates,
             gradient_clip_val=settings.clip,
             logger=setup.logger or False,

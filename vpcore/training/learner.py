@@ -19,8 +19,6 @@ class TrainSettings(Settings):
     learning_rate: PositiveFloat = 3e-3
     anneal: bool = True
     """Whether the learning rate rises to that peak and then falls in a line to 0, or stays constant."""
-    mixed_precision: bool = False
-    """On a GPU, compute in bfloat16 where that is safe."""
     weight_decay: NonNegativeFloat = 0.01
     clip: PositiveFloat = 100.0
     """The greatest norm of a gradient."""

@@ -67,7 +67,7 @@ class WorldModelLearner(Learner):
                 sample = torch.where(unseen, network.mean(prior), sample)
             state = state._replace(stochastic=sample)
         deterministic, samples, *beliefs = (torch.cat(part, 1) for part in zip(*steps, strict=True))
-        prior_belief, posterior_belief = (network.gaussian(belief.float()) for belief in beliefs)
+        prior_belief, posterior_belief = (network.gaussian(belief) for belief in beliefs)
         return Filtered(
             frames, valid, actions, embeddings, deterministic, samples, prior_belief, posterior_belief
         )
