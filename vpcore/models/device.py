@@ -21,7 +21,7 @@ def pick_device(name: str) -> torch.device:
 
 @contextmanager
 def cpu_threads(count: int) -> Iterator[None]:
-    """Small layers gain nothing from a second thread, and run ten times slower if its core is busy."""
+    """Small layers on several threads run ten times slower whenever one of the cores is busy."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
