@@ -1,4 +1,5 @@
-# The paper's method at its own size, repaired and as printed. It needs a GPU.
+# The paper's method at its own size, repaired and as printed. It needs a GPU:
+# run it with --device cuda, or it plans on the CPU.
 methods:
   - rssm-paper
   - method: rssm-paper

@@ -31,7 +31,7 @@ class Contender:
     model: Model
 
     def policy(self, device: str) -> Policy:
-        # One plan is too little work for a GPU to speed up, so it is used only when named.
+        # The default controllers take milliseconds on a CPU, so a GPU is used only when named.
         return self.method.policy(self.model, pick_device("cpu" if device == "auto" else device))
 
 
