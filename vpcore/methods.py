@@ -60,15 +60,20 @@ class Method:
             return Model(card, trained.synergies, trained.weights)
         return Model(card, Synergies.of(hand), {})
 
+    def restore(self, model: Model) -> tuple[Vision, Learner]:
+        """A trained model's parts. Only for a method that learns."""
+        assert self.learner is not None
+        vision = make_vision(model.card.hand.views, self.settings.vision)
+        learner = self.learner(vision, model.card.hand, model.synergies, self.settings)
+        model.restore(vision=vision, network=learner.network)
+        return vision, learner
+
     def policy(self, model: Model, device: torch.device) -> Policy:
-        hand = model.card.hand
         if self.learner:
-            vision = make_vision(hand.views, self.settings.vision)
-            network = self.learner(vision, hand, model.synergies, self.settings).network
-            model.restore(vision=vision, network=network)
-            controller = partial(self.controller, vision, network.to(device))
+            vision, learner = self.restore(model)
+            controller = partial(self.controller, vision, learner.network.to(device))
         else:
-            controller = partial(self.controller, hand)
+            controller = partial(self.controller, model.card.hand)
         return Policy(self.name, partial(controller, model.synergies, self.settings.plan), self.privileged)
 
 

@@ -13,6 +13,10 @@ from vpcore.errors import InputError, VpError
 from vpcore.hands.opening import Hand
 
 
+class Finished(Exception):
+    """Raised by a controller that has moved at least once, to end its episode early."""
+
+
 class Rollout(NamedTuple):
     episode: Episode
     thinking: Array
@@ -26,7 +30,10 @@ def run_episode(hand: Hand, controller: Controller, steps: int, origin: Origin) 
     chosen, sent, thinking, stop_reason = [], [], [], "completed"
     for _ in range(steps):
         start = time.perf_counter()
-        targets = np.array(controller(images), np.float32)
+        try:
+            targets = np.array(controller(images), np.float32)
+        except Finished:
+            break
         thinking.append(time.perf_counter() - start)
         if not np.isfinite(targets).all():
             raise VpError(

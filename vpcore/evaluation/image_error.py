@@ -14,11 +14,12 @@ VISIBLE = 0.12
 def image_error(frames: Images, goal: Images) -> Array:
     """For each of N frames, the percentage of the hand's pixels that differ visibly, averaged over views."""
     views = [key for key, image in goal.items() if image.ndim == 3]
-    shares = [[_differing(picture, goal[view]) for picture in frames[view]] for view in views]
+    shares = [[differing(picture, goal[view]) for picture in frames[view]] for view in views]
     return np.asarray(np.mean(shares, axis=0))
 
 
-def _differing(picture: Array, goal: Array) -> float:
+def differing(picture: Array, goal: Array) -> float:
+    """The percentage of the hand's pixels that differ visibly between two pictures (H, W, 3)."""
     in_picture, in_goal = foreground(picture), foreground(goal)
     either = in_picture | in_goal
     shared = (in_picture & in_goal)[either]

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from vpcore.data.spec import SynergyChoice
 from vpcore.errors import InputError, unknown
 from vpcore.hands.sim.design import Design
+from vpcore.hands.sim.wear import NEW, Wear
 from vpcore.settings import Name, Settings
 from vpcore.yaml_file import read_yaml
 
@@ -34,12 +35,17 @@ class HandFile(Settings):
     simulated: bool = False
     unit: str | None = None
     """Names the physical hand, where several share a design."""
+    computer: Name | None = None
+    """The work queue of the computer that the hand is plugged into."""
+    unseen: list[str] = Field(default_factory=list)
+    """Motors, as `finger.motor`, whose effect no camera shows. The rig check leaves them alone."""
     fingers: dict[str, list[str]] = Field(default_factory=dict)
     postures: str | None = None
     synergies: SynergyChoice = SynergyChoice()
     views: dict[str, ViewOptions] = Field(default_factory=dict)
     simulation: Design | None = None
     """Describes a hand for the bundled simulator, in place of `gymnasium` and `fingers`."""
+    wear: Wear = NEW
 
     @model_validator(mode="after")
     def _describes_one_hand(self) -> Self:
@@ -54,6 +60,14 @@ class HandFile(Settings):
         for finger, motors in self.motors.items():
             if len(set(motors)) < len(motors):
                 raise ValueError(f"fingers.{finger}: a motor is named twice")
+        named = [f"{finger}.{motor}" for finger, motors in self.motors.items() for motor in motors]
+        for motor in self.unseen:
+            if motor not in named:
+                raise ValueError(f"unseen: {unknown('motor', motor, named)}")
+        if self.simulation:
+            self.wear.check_fits(self.simulation)
+        elif self.wear != NEW:
+            raise ValueError("'wear' goes with 'simulation', not with 'gymnasium'")
         return self
 
     @property

@@ -1,6 +1,7 @@
 """One process at a time owns a real hand, whatever its workspace."""
 
 import os
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,22 +14,51 @@ from vpcore.errors import VpError
 from vpcore.hands.file import HandFile
 from vpcore.settings import fingerprint
 
+PATIENCE = 0.5
+"""Seconds. Asking who has a hand takes its lock for a moment, which must not turn anyone away."""
+
+
+class HandBusy(VpError):
+    """Another process has the hand."""
+
 
 @contextmanager
-def own(file: HandFile) -> Iterator[None]:
-    """Hold the device's lock. The system frees it when the process ends, however that happens."""
-    device = fingerprint(file.unit) if file.unit else fingerprint(file.gymnasium, repr(file.options))
-    lock_path = Path(tempfile.gettempdir(), f"vp-hand-{device}.lock")
-    owner = lock_path.with_suffix(".owner")
-    lock = FileLock(lock_path, mode=0o666)
+def own(file: HandFile, who: str | None = None) -> Iterator[None]:
+    """Hold the device's lock, which its holder may take again. The system frees it when the process ends."""
+    lock, note = _lock(file)
+    if lock.is_locked:
+        yield
+        return
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(PATIENCE)
     except Timeout:
-        who = owner.read_text() if owner.exists() else "another process"
-        raise VpError(f"Hand '{file.name}' is in use by {who}. Wait for it, or stop it.") from None
+        raise HandBusy(f"Hand '{file.name}' is in use by {_read(note)}. Wait for it, or stop it.") from None
     try:
-        owner.write_text(f"process {os.getpid()} ({' '.join(sys.argv)})")
+        note.write_text(f"process {os.getpid()} ({who or shlex.join(sys.argv)})")
         yield
     finally:
-        owner.unlink(missing_ok=True)
+        note.unlink(missing_ok=True)
         lock.release()
+
+
+def owner(file: HandFile) -> str | None:
+    """Which other process has the hand, if any."""
+    lock, note = _lock(file)
+    try:
+        with lock.acquire(blocking=False):
+            return None
+    except Timeout:
+        return _read(note)
+
+
+def _lock(file: HandFile) -> tuple[FileLock, Path]:
+    device = fingerprint(file.unit) if file.unit else fingerprint(file.gymnasium, repr(file.options))
+    path = Path(tempfile.gettempdir(), f"vp-hand-{device}.lock")
+    return FileLock(path, mode=0o666, is_singleton=True), path.with_suffix(".owner")
+
+
+def _read(note: Path) -> str:
+    try:
+        return note.read_text()
+    except FileNotFoundError:
+        return "another process"

@@ -13,6 +13,12 @@ from vpcore.errors import InputError
 _NEIGHBOURS = np.array([(row, column) for row in range(3) for column in range(3)])
 
 
+class EmptyView(InputError):
+    """A view in which the mask keeps nothing of the hand at rest."""
+
+    view = ""
+
+
 class Masked(gymnasium.ObservationWrapper[Images, Array, Images]):
     def __init__(self, env: gymnasium.Env[Images, Array], views: dict[str, ViewSpec], path: Path) -> None:
         super().__init__(env)
@@ -24,10 +30,12 @@ class Masked(gymnasium.ObservationWrapper[Images, Array, Images]):
         images, info = super().reset(seed=seed, options=options)
         for name, view in self._views.items():
             if view.depth_range and not images[depth_key(name)].any():
-                raise InputError(
+                empty = EmptyView(
                     f"{self._path}: views.{name}.depth_range: nothing lies within {list(view.depth_range)} "
                     f"when the hand is at rest. The range and '{depth_key(name)}' must both be in metres."
                 )
+                empty.view = name
+                raise empty
         return images, info
 
     def observation(self, observation: Images) -> Images:

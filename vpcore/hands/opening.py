@@ -35,6 +35,8 @@ class Hand:
     unit: str
     calibration: str
     """A digest of the hand file, its postures and its environment's source."""
+    unseen: list[str]
+    """Motors whose effect no camera shows."""
 
     def origin(self, purpose: Purpose, **details: Any) -> Origin:
         return Origin(purpose=purpose, unit=self.unit, calibration=self.calibration, **details)
@@ -50,9 +52,8 @@ def open_hand(hand: str | Path) -> Iterator[Hand]:
         unit = file.unit or ("simulation" if file.is_simulated else file.name)
         source = None if file.simulation else _source_digest(env)
         calibration = fingerprint(spec, file.simulation, file.gymnasium, repr(file.options), unit, source)
-        yield Hand(
-            Masked(Guarded(env, path), spec.views, path), spec, path, file.is_simulated, unit, calibration
-        )
+        masked = Masked(Guarded(env, path), spec.views, path)
+        yield Hand(masked, spec, path, file.is_simulated, unit, calibration, file.unseen)
 
 
 def inspect_hand(hand: str | Path) -> Hand:
@@ -71,7 +72,7 @@ def bundled_simulation(name: str, render_mode: str | None = None) -> SimHand:
 def _make(file: HandFile, path: Path) -> gymnasium.Env[Any, Any]:
     if file.simulation:
         try:
-            return SimHand(file.simulation)
+            return SimHand(file.simulation, wear=file.wear)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     assert file.gymnasium is not None

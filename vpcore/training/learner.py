@@ -32,6 +32,8 @@ class Learner(LightningModule):
     network: nn.Module
     window: int
     """Frames in each sample of a batch."""
+    error = "loss"
+    """The loss that says best how far predictions miss. It is positive, and its rise is drift."""
 
     def __init__(self, settings: TrainSettings) -> None:
         super().__init__()

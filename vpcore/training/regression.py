@@ -24,6 +24,7 @@ class RegressionTraining(TrainSettings):
 class RegressionLearner(Learner):
     network: Regression
     window = 2
+    error = "distance"
 
     def __init__(self, network: Regression, settings: RegressionTraining) -> None:
         super().__init__(settings)

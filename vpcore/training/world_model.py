@@ -84,6 +84,8 @@ class WorldModelLearner(Learner):
 class DistanceLearner(WorldModelLearner):
     """Errors are Euclidean and not squared, so that small moves count beside collisions."""
 
+    error = "prediction"
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         run, later = self.filter(batch), slice(len(batch.frames), None)  # a first frame cannot be predicted
         decoded = self.network.decoder(torch.cat([run.samples, run.prior.mean[:, later]], 1))

@@ -6,6 +6,7 @@ from vpcore.data.arrays import Array, Images, depth_key
 from vpcore.hands.sim.bullet import World
 from vpcore.hands.sim.design import Camera, Design, Noise, Part
 from vpcore.hands.sim.shapes import MM, block
+from vpcore.hands.sim.wear import NEW, Wear
 
 NEAR, FAR = 0.05, 3.0
 """Clipping planes, m."""
@@ -24,8 +25,8 @@ ROOM = [
 class Cameras:
     """The room and the palm never move, so they are drawn once and the fingers are laid over them."""
 
-    def __init__(self, world: World, design: Design) -> None:
-        self._world, self._noise = world, design.noise
+    def __init__(self, world: World, design: Design, wear: Wear = NEW) -> None:
+        self._world, self._noise, self._light = world, design.noise, wear.light
         still = World()
         for part in [*ROOM, *design.palm]:
             still.createMultiBody(
@@ -33,7 +34,9 @@ class Cameras:
                 basePosition=np.multiply(part.centre, MM).tolist(),
                 baseOrientation=still.getQuaternionFromEuler(np.radians(part.rotation)),
             )
-        self._views = {name: _Lens(world, camera) for name, camera in design.cameras.items()}
+        self._views = {
+            name: _Lens(world, camera, wear.turned.get(name, 0)) for name, camera in design.cameras.items()
+        }
         self._backdrops = {name: lens.draw(still) for name, lens in self._views.items()}
         still.close()
 
@@ -47,16 +50,16 @@ class Cameras:
     def capture(self, rng: np.random.Generator) -> Images:
         images = {}
         for view in self._views:
-            images[view], images[depth_key(view)] = _degrade(*self.draw(view), self._noise, rng)
+            images[view], images[depth_key(view)] = _degrade(*self.draw(view), self._noise, self._light, rng)
         return images
 
 
 class _Lens:
-    def __init__(self, world: World, camera: Camera) -> None:
+    def __init__(self, world: World, camera: Camera, turned: float) -> None:
         self._size = camera.size
         target = np.multiply(camera.target, MM).tolist()
         self._view = world.computeViewMatrixFromYawPitchRoll(
-            target, camera.distance * MM, camera.azimuth, -camera.elevation, 0, 2
+            target, camera.distance * MM, camera.azimuth + turned, -camera.elevation, 0, 2
         )
         self._projection = world.computeProjectionMatrixFOV(camera.field_of_view, 1, NEAR, FAR)
 
@@ -77,9 +80,11 @@ class _Lens:
         return np.asarray(rgba, np.uint8).reshape(size, size, 4)[..., :3], depth
 
 
-def _degrade(colour: Array, depth: Array, noise: Noise, rng: np.random.Generator) -> tuple[Array, Array]:
+def _degrade(
+    colour: Array, depth: Array, noise: Noise, room: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Add a real camera's faults. Depth comes in whole millimetres, and is 0 in a hole."""
-    light = np.float32(1 + rng.uniform(-noise.lighting, noise.lighting))
+    light = np.float32(room * (1 + rng.uniform(-noise.lighting, noise.lighting)))
     lit = colour * light + noise.colour * rng.standard_normal(colour.shape, np.float32)
     measured = np.rint(depth / MM + noise.depth * rng.standard_normal(depth.shape, np.float32)) * MM
     size = len(depth)

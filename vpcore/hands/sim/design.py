@@ -98,3 +98,8 @@ class Design(Settings):
     cameras: dict[str, Camera] = Field(min_length=1)
     mechanics: Mechanics = Mechanics()
     noise: Noise = Noise()
+
+    @property
+    def motors(self) -> list[str]:
+        """`finger.motor` for each entry of the action vector."""
+        return [f"{name}.{motor}" for name, finger in self.fingers.items() for motor in finger.tendons]

@@ -14,6 +14,7 @@ from vpcore.hands.sim.design import JOINTS, Design
 from vpcore.hands.sim.postures import balance
 from vpcore.hands.sim.skeleton import TIME_STEP, Skeleton
 from vpcore.hands.sim.tendons import Tendons
+from vpcore.hands.sim.wear import NEW, Wear
 
 SUBSTEPS = 100
 RAMP = 50
@@ -33,7 +34,7 @@ class SimHand(gymnasium.Env[Images, Array]):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1 / (SUBSTEPS * TIME_STEP)}  # noqa: RUF012
 
-    def __init__(self, design: Design, render_mode: str | None = None) -> None:
+    def __init__(self, design: Design, render_mode: str | None = None, wear: Wear = NEW) -> None:
         self.render_mode = render_mode
         self._views = list(design.cameras)
         taut = np.concatenate([balance(design, name, np.zeros(JOINTS)) for name in design.fingers])
@@ -42,8 +43,8 @@ class SimHand(gymnasium.Env[Images, Array]):
         self._travel = design.mechanics.travel
         self._world = World()
         self.skeleton = Skeleton(self._world, design)
-        self.tendons = Tendons(design)
-        self._cameras = Cameras(self._world, design)
+        self.tendons = Tendons(design, wear)
+        self._cameras = Cameras(self._world, design, wear)
         self.action_space = spaces.Box(-self._travel, self._travel, taut.shape, np.float32)
         images: dict[str, spaces.Space[Any]] = {}
         for view, camera in design.cameras.items():

@@ -6,13 +6,20 @@ from scipy.linalg import block_diag
 from vpcore.data.arrays import Array
 from vpcore.hands.sim.design import Design
 from vpcore.hands.sim.shapes import MM
+from vpcore.hands.sim.wear import NEW, Wear
 
 
 class Tendons:
     """Positions are millimetres of tendon reeled in, from where it is just taut on a straight finger."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, wear: Wear = NEW) -> None:
         self.mechanics = design.mechanics
+        self._slack = np.array(
+            [
+                np.inf if name in wear.snapped else self.mechanics.slack + wear.stretch
+                for name in design.motors
+            ]
+        )
         self.arms: Array = block_diag(*(list(finger.tendons.values()) for finger in design.fingers.values()))
         """(motors, joints), mm"""
         self._friction_arms = self.mechanics.friction * np.abs(self.arms)
@@ -22,7 +29,7 @@ class Tendons:
 
     def tensions(self, angles: Array) -> Array:
         """Newtons, never negative: a tendon cannot push."""
-        stretch: Array = self.pulleys - self.arms @ angles - self.mechanics.slack
+        stretch: Array = self.pulleys - self.arms @ angles - self._slack
         return np.maximum(stretch * self.mechanics.stiffness, 0)
 
     def turn(self, targets: Array, reach: Array | float, angles: Array) -> None:
