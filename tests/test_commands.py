@@ -94,7 +94,7 @@ def test_the_command_line_wins_over_an_entry_and_that_over_the_experiment(tmp_pa
     file.write_text(
         "updates: 5\ngoals: 3\nmethods: [rssm, oracle, {method: servo, set: {updates: 6, plan.gain: 1}}]"
     )
-    request = RunRequest.build(file, {"goals": None, "episodes": 9}, {"plan.gain": 0.2, "steps": 4})
+    request = RunRequest.build(file, {"goals": None, "episodes": 9}, {"set": {"plan.gain": 0.2, "steps": 4}})
     rssm, _, servo = (method.settings for method in request.methods().values())
     assert (rssm.train.updates, servo.train.updates, servo.plan.gain) == (5, 6, 0.2)
     assert (request.experiment.goals, request.experiment.episodes, request.experiment.steps) == (3, 9, 4)

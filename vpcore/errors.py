@@ -1,6 +1,7 @@
 """The errors that reach users as one message, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -12,10 +13,24 @@ class InputError(VpError):
     """The user gave something wrong; the message says what, and the cure."""
 
 
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that suggests the nearest valid name, after a space; or nothing."""
+    found = get_close_matches(name, list(valid), n=1)
+    return f" Did you mean '{found[0]}'?" if found else ""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Word the refusal of a name, with the nearest valid one and the choices."""
     choices = sorted(valid)
-    nearest = get_close_matches(name, choices, n=1)
-    guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listing = f"Choose from: {', '.join(choices)}." if choices else "There are none yet."
-    return f"Unknown {kind} '{name}'.{guess} {listing}"
+    return f"Unknown {kind} '{name}'.{nearest(name, choices)} {listing}"
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around an import of an optional package."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        cure = f"In the project's folder, run: pip install '.[{extra}]'"
+        raise InputError(f"{purpose} needs the package {error.name}. {cure}") from None

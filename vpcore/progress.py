@@ -1,5 +1,6 @@
 """Progress of long work. The library reports it; whoever runs the library decides how it is shown."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 Advance = Callable[[float], None]
 Display = Callable[[str, float], AbstractContextManager[Advance]]
+LOG_EVERY_SECONDS = 15
 
 _displays: list[Display] = [lambda label, total: nullcontext(lambda amount: None)]
 
@@ -30,3 +32,21 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
         for item in items:
             yield item
             advance(1)
+
+
+@contextmanager
+def logged(say: Callable[[str], object], label: str, total: float | None) -> Iterator[Advance]:
+    """A display of a few plain lines, for a log."""
+    start = shown = time.monotonic()
+    done = 0.0
+
+    def advance(amount: float) -> None:
+        nonlocal done, shown
+        done += amount
+        if total and time.monotonic() - shown > LOG_EVERY_SECONDS:
+            shown = time.monotonic()
+            say(f"{label}: {done / total:.0%}")
+
+    say(f"{label}...")
+    yield advance
+    say(f"{label}: done in {time.monotonic() - start:.0f} s")

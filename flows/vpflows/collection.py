@@ -1,49 +1,129 @@
 """Flows that record episodes and goals."""
 
-from typing import Any
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from functools import partial
+from itertools import islice
 
 from prefect import flow
-from prefect.runtime import flow_run
 
-from vpcore.hands.opening import Hand, inspect_hand
-from vpflows.collector import Job, record_count, record_for
+from vpcore.hands.opening import Hand, inspect_hand, open_hand
+from vpflows.cluster import run_each
+from vpflows.collector import Job, Recorder, record_count, record_for, record_here
+from vpflows.inspection import inspect_rig
+from vpflows.links import reported
 from vpflows.requests.collect import CollectRequest
 from vpflows.requests.goals import GoalsRequest
 from vpflows.steps import step
-from vpstorage.store import Selection, Store, episode_id, job_id
+from vpflows.unattended.shift import Outcome, Result, Shift, conduct
+from vpstorage.store import Selection, Store, episode_id
 from vpstorage.workspace import Workspace
+
+BATCH = 10
+"""Episodes in a task on a cluster, where each task opens the hand anew."""
 
 
 @flow(name="collect")
-def collect(request: CollectRequest, workspace: str) -> dict[str, Any]:
-    hand, store = request.open(Workspace(workspace))
-    # Named after the flow run, so that a retry goes on with the same job.
-    added = record_episodes(request, hand, store, job_id(flow_run.scheduled_start_time, str(flow_run.id)))
-    return {"episodes": len(added), "store": str(store.path), "total_episodes": len(store.ids())}
+def collect(request: CollectRequest, workspace: str | None = None) -> Outcome:
+    """Add episodes of random motion to a store."""
+    return conduct(_collect, request, workspace)
 
 
 @flow(name="make-goals")
-def make_goals(request: GoalsRequest, workspace: str) -> dict[str, Any]:
-    goals = record_goals(request, inspect_hand(request.hand), Workspace(workspace))
-    return {"goals": len(goals), "goal_set": goals.store.path.name, "path": str(goals.store.path)}
+def make_goals(request: GoalsRequest, workspace: str | None = None) -> Outcome:
+    """Drive the hand to random postures, and keep them as goals."""
+    return conduct(_make_goals, request, workspace)
+
+
+def _collect(request: CollectRequest, shift: Shift) -> Result:
+    hand, store = request.open(shift.workspace)
+    with reported(shift.workspace, f"collect {hand.spec.name}", "collection", hand.spec.name) as report:
+        settings = request.model_dump(exclude={"hand", "workers"}, exclude_none=True)
+        report.params |= {key: str(value) for key, value in (settings | {"store": store.path}).items()}
+        try:
+            added = record_episodes(request, hand, store, shift.job, shift)
+        finally:
+            report.metrics["episodes"] = shift.entry.episodes
+    result = {"episodes": len(added), "store": str(store.path), "total_episodes": len(store.ids())}
+    return result | {"run_id": report.run_id}
+
+
+def _make_goals(request: GoalsRequest, shift: Shift) -> Result:
+    hand = inspect_hand(request.hand)
+    with reported(shift.workspace, f"goals of {hand.spec.name}", "goals", hand.spec.name) as report:
+        goals = record_goals(request, hand, shift.workspace)
+        report.params |= {"goal_set": goals.store.name, "goals": str(len(goals)), "split": request.split}
+    return {"goals": len(goals), "goal_set": goals.store.name, "path": str(goals.store.path)}
 
 
 @step
 def record_episodes(
-    request: CollectRequest, hand: Hand, store: Store, id: str, experiment: str | None = None
+    request: CollectRequest, hand: Hand, store: Store, id: str, shift: Shift, experiment: str | None = None
 ) -> list[str]:
     """Record what job `id` still lacks, and return the ids of all its episodes."""
+    if store.care.rig(hand.unit).faults:
+        inspect_rig(hand, store)  # a rig that was found broken is not driven on until it passes
+    config = shift.workspace.config
     stream = f"random/{request.seed}/{store.claim_turn(request.seed, id)}"
-    job = Job(id, hand.path, store, stream, request.steps, experiment=experiment)
+    job = Job(
+        id,
+        hand.address,
+        store,
+        stream,
+        request.steps,
+        experiment=experiment,
+        keep_free_gb=config.keep_free_gb,
+    )
+    on_cluster = config.dask and hand.simulated and not request.workers
+    recorder = (
+        partial(_record_on, config.dask) if on_cluster else partial(record_here, workers=request.workers)
+    )
+    shift.entry.episodes = len(job.ids())
     if request.episodes:
-        record_count(job, request.episodes, request.workers)
-    if request.seconds:
-        record_for(job, request.seconds, request.workers)
+        record_count(job, request.episodes, _counted(recorder, shift))
+    if request.seconds and (left := request.seconds - shift.seconds_used) > 0:
+        record_for(job, left, _counted(recorder, shift))
     return job.ids()
 
 
+def record_learnable(
+    request: CollectRequest, hand: Hand, store: Store, id: str, shift: Shift, experiment: str
+) -> list[str]:
+    """As many of a job's episodes as are asked for, not counting any that have been set aside."""
+    assert request.episodes is not None
+    aside = {each for each in store.care.aside_ids() if each.startswith(f"{id}-")}
+    more = request.changed({"episodes": request.episodes + len(aside)})
+    ids = record_episodes(more, hand, store, id, shift, experiment)
+    return [each for each in ids if each not in aside][: request.episodes]
+
+
 @step
-def record_goals(request: GoalsRequest, hand: Hand, workspace: Workspace) -> Selection:
-    job = request.job(workspace, hand)
+def record_goals(request: GoalsRequest, hand: Hand, workspace: Workspace, draw: str = "") -> Selection:
+    job = request.job(workspace, hand, draw)
     record_count(job, request.goals)
     return job.store.select([episode_id(job.id, index) for index in range(request.goals)])
+
+
+def _counted(recorder: Recorder, shift: Shift) -> Recorder:
+    def record(job: Job, indices: Iterable[int]) -> Generator[int]:
+        with closing(recorder(job, indices)) as recorded:
+            for amount in recorded:
+                shift.entry.episodes += amount
+                yield amount
+
+    return record
+
+
+def _record_on(scheduler: str | None, job: Job, indices: Iterable[int]) -> Generator[int]:
+    waiting = iter(indices)
+    calls = ({"job": job, "indices": batch} for batch in iter(lambda: list(islice(waiting, BATCH)), []))
+    return run_each(scheduler, record_batch, calls, needs=[job.hand, job.store.path])
+
+
+@step
+def record_batch(job: Job, indices: list[int]) -> int:
+    with open_hand(job.hand) as hand:
+        for index in indices:
+            if episode_id(job.id, index) not in job.store:  # Dask repeats the task of a worker that died
+                job.record(hand, index)
+    return len(indices)

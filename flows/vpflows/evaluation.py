@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from prefect import flow
 
@@ -15,12 +14,14 @@ from vpcore.hands.opening import open_hand
 from vpcore.progress import progress
 from vpcore.settings import fingerprint
 from vpflows.collection import record_goals
+from vpflows.links import tracked
 from vpflows.requests.evaluate import Contender, EvaluateRequest
 from vpflows.requests.goals import GOALS, GoalsRequest
 from vpflows.steps import step
+from vpflows.unattended.shift import Outcome, Result, Shift, conduct
 from vpstorage.goals import check_goals_fit, open_goals
 from vpstorage.run import Run
-from vpstorage.store import Selection, episode_id, job_id
+from vpstorage.store import Selection, episode_id
 from vpstorage.workspace import Workspace
 
 SHOWN_GOALS = 4
@@ -33,7 +34,7 @@ class Bench:
     """The conditions that every contender meets."""
 
     workspace: Workspace
-    hand: Path
+    hand: str | Path
     goals: Selection
     steps: int
     device: str
@@ -43,12 +44,16 @@ class Bench:
 class Evaluation:
     run_id: str
     scores: Scores
-    timelapse: Path
 
 
 @flow(name="evaluate")
-def evaluate(request: EvaluateRequest, workspace: str) -> dict[str, Any]:
-    home = Workspace(workspace)
+def evaluate(request: EvaluateRequest, workspace: str | None = None) -> Outcome:
+    """Score a model on unseen goals."""
+    return conduct(_evaluate, request, workspace)
+
+
+def _evaluate(request: EvaluateRequest, shift: Shift) -> Result:
+    home = shift.workspace
     hand, contender = request.open(home)
     if request.goal_set:
         goals = open_goals(home, request.goal_set)
@@ -56,31 +61,32 @@ def evaluate(request: EvaluateRequest, workspace: str) -> dict[str, Any]:
         goals = record_goals(
             GoalsRequest(goals=request.goals or GOALS, split=request.split or "test"), hand, home
         )
-    evaluation = score(Bench(home, hand.path, goals, request.steps, request.device), contender, request.seed)
+    bench = Bench(home, hand.address, goals, request.steps, request.device)
+    evaluation = score(bench, contender, request.seed, occasion=shift.id)
+    shift.entry.message = f"{contender.source} missed by {evaluation.scores.brief()}."
     return {
         "run_id": evaluation.run_id,
         "model": contender.source,
         "goals": len(goals),
-        "timelapse": str(evaluation.timelapse),
+        "timelapse": str(home.root / "results" / evaluation.run_id / TIMELAPSE),
         **evaluation.scores.summary(),
     }
 
 
 @step
-def score(bench: Bench, contender: Contender, seed: int, parent: Run | None = None) -> Evaluation:
-    """One run of attempts at the goals. One that `parent` finished is reused."""
-    tracker = bench.workspace.tracker
-    key = fingerprint("evaluate", contender.label, contender.source, seed) if parent else None
-    run = tracker.finished(key, parent) if key and parent else None
+def score(
+    bench: Bench, contender: Contender, seed: int, parent: str | None = None, occasion: str = ""
+) -> Evaluation:
+    """One run of attempts at the goals. For the same `parent` and `occasion`, none is made twice."""
+    workspace, name = bench.workspace, f"evaluate {contender.label}, seed {seed}"
+    key = fingerprint("evaluate", contender.label, contender.source, seed, bench.goals.store.name, occasion)
+    run = workspace.tracker.finished(key, parent)
     if not run:
-        tags = {"vp.kind": "evaluation", "vp.hand": bench.goals.hand.name}
-        with tracker.run(f"evaluate {contender.label}, seed {seed}", tags, key, parent) as run:
+        with tracked(workspace, name, "evaluation", bench.goals.hand.name, key, parent) as run:
             _log_settings(run, bench, contender, seed)
-            _log_outcome(
-                run, bench, contender.label, _attempt_goals(bench, contender, seed, (parent or run).id)
-            )
-    scores = Scores.from_lists(run.read_json(SCORES)["scores"])
-    return Evaluation(run.id, scores, bench.workspace.folder("results", run.id) / TIMELAPSE)
+            outcome = _attempt_goals(bench, contender, seed, run.job(), parent or run.id)
+            _log_outcome(run, bench, contender.label, outcome)
+    return Evaluation(run.id, Scores.from_lists(run.read_json(SCORES)["scores"]))
 
 
 @dataclass(frozen=True)
@@ -90,15 +96,19 @@ class _Outcome:
     timelapse: Timelapse
 
 
-def _attempt_goals(bench: Bench, contender: Contender, seed: int, experiment: str) -> _Outcome:
+def _attempt_goals(bench: Bench, contender: Contender, seed: int, job: str, experiment: str) -> _Outcome:
     policy, goals, timelapse, parts = contender.policy(bench.device), bench.goals, Timelapse(), []
-    job = job_id()
     ids = [episode_id(job, index) for index in range(len(goals))]
     with open_hand(bench.hand) as hand, progress(f"Evaluating {contender.label}", len(goals)) as advance:
-        check_goals_fit(goals.store, hand)  # its file may have been edited during the training
+        check_goals_fit(
+            bench.workspace, goals.store, hand
+        )  # its file may have been edited during the training
         store = bench.workspace.attempts(hand)
-        for id, trial in zip(ids, try_goals(hand, policy, goals, bench.steps, seed, experiment), strict=True):
-            store.add(id, trial.episode)
+        earlier = store.select(store.ids(f"{job}-"))
+        trials = try_goals(hand, policy, goals, bench.steps, seed, experiment, earlier)
+        for id, trial in zip(ids, trials, strict=True):
+            if id not in store:
+                store.add(id, trial.episode)
             parts.append(trial.scores)
             if len(timelapse) < SHOWN_GOALS:
                 measure = trial.scores.headline
@@ -110,7 +120,7 @@ def _attempt_goals(bench: Bench, contender: Contender, seed: int, experiment: st
 
 def _log_settings(run: Run, bench: Bench, contender: Contender, seed: int) -> None:
     plan = {f"plan.{name}": value for name, value in contender.method.settings.plan.flat().items()}
-    goals = {"goal_set": bench.goals.store.path.name, "goals": len(bench.goals), "steps": bench.steps}
+    goals = {"goal_set": bench.goals.store.name, "goals": len(bench.goals), "steps": bench.steps}
     run.log_params({"method": contender.method.name, "model": contender.source, "seed": seed} | goals | plan)
 
 

@@ -5,18 +5,19 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from prefect import flow
 
 from vpcore.evaluation.predictions import prediction_picture
 from vpcore.methods import Method
-from vpcore.models.device import pick_device
 from vpcore.settings import fingerprint
 from vpcore.training import recipe
 from vpcore.training.fit import Setup
+from vpflows.links import tracked
+from vpflows.requests.compute import TrainingRequest
 from vpflows.requests.train import TrainRequest
 from vpflows.steps import step
+from vpflows.unattended.shift import Outcome, Result, Shift, conduct
 from vpstorage.lightning_logger import RunLogger
 from vpstorage.run import Run
 from vpstorage.store import Selection
@@ -29,15 +30,21 @@ MODEL_TAG = "vp.model."
 @dataclass(frozen=True)
 class Training:
     run_id: str
+    seed: int
     models: dict[str, str]
     """`name/version` by name."""
 
 
 @flow(name="train")
-def train(request: TrainRequest, workspace: str) -> dict[str, Any]:
-    method, episodes = request.open(Workspace(workspace))
+def train(request: TrainRequest, workspace: str | None = None) -> Outcome:
+    """Train a model and register it."""
+    return conduct(_train, request, workspace)
+
+
+def _train(request: TrainRequest, shift: Shift) -> Result:
+    method, episodes = request.open(shift.workspace)
     name = request.name or f"{episodes.hand.name}-{method.name}"
-    training = train_models(Workspace(workspace), {name: method}, episodes, request.seed, request.device)
+    training = train_models(shift.workspace, {name: method}, episodes, request.seed, request)
     return {"model": training.models[name], "run_id": training.run_id, "episodes": len(episodes)}
 
 
@@ -47,8 +54,8 @@ def train_models(
     methods: Mapping[str, Method],
     episodes: Selection,
     seed: int,
-    device: str,
-    parent: Run | None = None,
+    request: TrainingRequest,
+    parent: str | None = None,
 ) -> Training:
     """Train once for methods with equal training keys, and register a model under each name.
 
@@ -59,13 +66,14 @@ def train_models(
     run = workspace.tracker.finished(key, parent) if parent else None
     if not run:
         label = " + ".join(name.removeprefix(f"{episodes.hand.name}-") for name in methods)
-        tags = {"vp.kind": "training", "vp.hand": episodes.hand.name}
-        with workspace.tracker.run(f"train {label}, seed {seed}", tags, key, parent) as run:
+        with tracked(
+            workspace, f"train {label}, seed {seed}", "training", episodes.hand.name, key, parent
+        ) as run:
             _log_settings(run, method, episodes, seed)
             checkpoints, trained = workspace.folder("checkpoints", run.id), None
             if method.learner:
-                setup = Setup(seed, pick_device(device), RunLogger(run), checkpoints)
-                run.tag("vp.device", str(setup.device))
+                setup = Setup(seed, request.hardware(), RunLogger(run), checkpoints)
+                run.tag_all({"vp.device": str(setup.hardware.device), "vp.devices": str(request.devices)})
                 trained = recipe.train(method.learner, method.settings, episodes, setup, label)
                 _log_data(run, trained, episodes, digests)
             for name, sharing in methods.items():
@@ -73,7 +81,7 @@ def train_models(
                 run.tag(MODEL_TAG + name, workspace.models.register(name, model, run))
         shutil.rmtree(checkpoints)
     tags = run.tags()
-    return Training(run.id, {name: tags[MODEL_TAG + name] for name in methods})
+    return Training(run.id, seed, {name: tags[MODEL_TAG + name] for name in methods})
 
 
 def _log_settings(run: Run, method: Method, episodes: Selection, seed: int) -> None:

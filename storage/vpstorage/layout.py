@@ -1,21 +1,18 @@
 """One episode as one Zarr group. docs/store.md describes the format."""
 
 import json
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import zarr
+from zarr.buffer.cpu import Buffer
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.storage import LocalStore, MemoryStore
+from zarr.storage import MemoryStore
 
 from vpcore.data.arrays import Array
 from vpcore.data.episode import Episode, Origin
 from vpcore.settings import Settings
-from vpstorage.durable import publish, sync_folder, write_synced
-
-MARK = "zarr.json"
-"""A group's metadata. It is written last, so an episode counts once it exists."""
+from vpstorage.files import MARK, Files
 
 
 class Record(Settings):
@@ -28,21 +25,16 @@ class Record(Settings):
     arrays: list[str]
 
 
-def write_group(folder: Path, attributes: dict[str, Any]) -> None:
-    metadata = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-    publish(folder / MARK, json.dumps(metadata, indent=1).encode())
+def group_mark(attributes: dict[str, Any]) -> bytes:
+    return json.dumps({"zarr_format": 3, "node_type": "group", "attributes": attributes}, indent=1).encode()
 
 
-def read_attributes(folder: Path) -> Any:
-    return json.loads((folder / MARK).read_bytes())["attributes"]
+def attributes_of(mark: bytes) -> Any:
+    return json.loads(mark)["attributes"]
 
 
-def write_episode(folder: Path, episode: Episode) -> None:
+def write_episode(files: Files, folder: str, episode: Episode) -> None:
     arrays = episode.arrays()
-    folder.mkdir(exist_ok=True)
-    for name, values in arrays.items():
-        _write_array(folder / _node(name), values)
-    sync_folder(folder)
     record = Record(
         origin=episode.origin,
         steps=episode.steps,
@@ -50,16 +42,40 @@ def write_episode(folder: Path, episode: Episode) -> None:
         digest=episode.digest(),
         arrays=list(arrays),
     )
-    write_group(folder, record.model_dump(mode="json"))
-    sync_folder(folder.parent)
+    encoded = {
+        f"{_node(name)}/{file}": content
+        for name, values in arrays.items()
+        for file, content in _encode(values).items()
+    }
+    files.write_group(folder, encoded, group_mark(record.model_dump(mode="json")))
 
 
-def read_episode(folder: Path, record: Record) -> Episode:
-    """Raises ValueError if anything differs from what was written."""
-    arrays = {name: _read_array(folder / _node(name)) for name in record.arrays}
-    episode = Episode.from_arrays(arrays, record.origin, record.stop_reason)
-    if episode.digest() != record.digest:
-        raise ValueError("its content does not match its digest")
+def read_record(files: Files, folder: str) -> Record:
+    (mark,) = files.read_fixed([f"{folder}/{MARK}"])
+    try:
+        return Record.model_validate(attributes_of(mark))
+    except Exception:
+        files.forget([f"{folder}/{MARK}"])
+        raise
+
+
+def read_episode(files: Files, folder: str) -> Episode:
+    """Raises ValueError or OSError if anything is missing, or differs from what was written."""
+    record = read_record(files, folder)
+    nodes = {name: f"{folder}/{_node(name)}" for name in record.arrays}
+    keys = [f"{node}/{MARK}" for node in nodes.values()]
+    try:
+        marks = files.read_fixed(keys)
+        # Zarr would read a missing chunk as zeros, which passes for a masked frame. So each is asked for.
+        chunk_keys = [f"{node}/{_chunk(mark)}" for node, mark in zip(nodes.values(), marks, strict=True)]
+        keys += chunk_keys
+        arrays = dict(zip(nodes, map(_decode, nodes, marks, files.read_fixed(chunk_keys)), strict=True))
+        episode = Episode.from_arrays(arrays, record.origin, record.stop_reason)
+        if episode.digest() != record.digest:
+            raise ValueError("its content does not match its digest")
+    except Exception:
+        files.forget([f"{folder}/{MARK}", *keys])
+        raise
     return episode
 
 
@@ -68,7 +84,12 @@ def _node(name: str) -> str:
     return quote(name, safe="")
 
 
-def _write_array(folder: Path, values: Array) -> None:
+def _chunk(mark: bytes) -> str:
+    """The name of an array's only chunk."""
+    return "c" + ".0" * len(json.loads(mark)["shape"])
+
+
+def _encode(values: Array) -> dict[str, bytes]:
     files: dict[str, Any] = {}
     zarr.create_array(
         MemoryStore(files),
@@ -78,19 +99,13 @@ def _write_array(folder: Path, values: Array) -> None:
         chunk_key_encoding={"name": "default", "separator": "."},
         config={"write_empty_chunks": True},
     )
-    folder.mkdir(exist_ok=True)
-    for name, content in files.items():
-        write_synced(folder / name, content.to_bytes())
-    sync_folder(folder)
+    return {name: content.to_bytes() for name, content in files.items()}
 
 
-def _read_array(folder: Path) -> Array:
+def _decode(name: str, mark: bytes, chunk: bytes) -> Array:
+    files: dict[str, Any] = {MARK: Buffer.from_bytes(mark), _chunk(mark): Buffer.from_bytes(chunk)}
     try:
-        array = zarr.open_array(LocalStore(folder, read_only=True), mode="r", zarr_format=3)
-        # Zarr reads a missing chunk as zeros, which would pass for a masked frame.
-        if not (folder / array.metadata.encode_chunk_key((0,) * array.ndim)).is_file():
-            raise FileNotFoundError("its chunk is missing")
-        values: Array = array[...]  # type: ignore[assignment]
+        values: Array = zarr.open_array(MemoryStore(files), zarr_format=3)[...]  # type: ignore[assignment]
     except Exception as error:  # damaged metadata fails in many ways
-        raise ValueError(f"array '{folder.name}': {error}") from error
+        raise ValueError(f"array '{name}': {error}") from error
     return values

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities import rank_zero_only
 
 from vpstorage.run import Run
 
@@ -23,6 +24,7 @@ class RunLogger(Logger):
     def version(self) -> str:
         return self._run.id
 
+    @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         self._run.log_metrics(
             {step or 0: {name: value for name, value in metrics.items() if name != "epoch"}}

@@ -6,11 +6,19 @@ import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, RunTag
+
+from vpstorage.store import job_id
+
+ERROR = "vp.error"
+"""Tags a failed run with the reason."""
+NOTE = "mlflow.note.content"
+"""The tag that MLflow shows, as Markdown, as a run's description."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +29,16 @@ class Run:
     def tags(self) -> dict[str, str]:
         return dict(self.client.get_run(self.id).data.tags)
 
+    def job(self) -> str:
+        """An id for the episodes that the run records, the same whenever it is resumed."""
+        start = self.client.get_run(self.id).info.start_time
+        return job_id(datetime.fromtimestamp(start / 1000, UTC), self.id)
+
     def tag(self, key: str, value: str) -> None:
         self.client.set_tag(self.id, key, value)
+
+    def tag_all(self, tags: Mapping[str, str]) -> None:
+        self.client.log_batch(self.id, tags=[RunTag(key, value) for key, value in tags.items()])
 
     def log_params(self, params: Mapping[str, object]) -> None:
         """MLflow never changes a parameter, so a resumed run keeps those that it has."""
@@ -52,4 +68,7 @@ class Run:
 
     def read_json(self, name: str) -> Any:
         with tempfile.TemporaryDirectory() as scratch:
-            return json.loads(Path(self.client.download_artifacts(self.id, name, scratch)).read_bytes())
+            return json.loads(self.download(name, Path(scratch)).read_bytes())
+
+    def download(self, name: str, folder: Path) -> Path:
+        return Path(self.client.download_artifacts(self.id, name, str(folder)))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Self
 
 from filelock import FileLock
@@ -14,10 +14,12 @@ from filelock import FileLock
 from vpcore.data.episode import Episode
 from vpcore.data.spec import HandSpec
 from vpcore.errors import InputError, VpError
-from vpstorage.durable import publish, sync_folder
-from vpstorage.layout import MARK, Record, read_attributes, read_episode, write_episode, write_group
+from vpstorage.care import Care
+from vpstorage.files import MARK, Files, Folder
+from vpstorage.layout import Record, attributes_of, group_mark, read_episode, read_record, write_episode
 
 FORMAT, VERSION = "visual-posturing-episodes", 1
+LEARNED_FROM = ("random", "practice", "imported")
 
 
 class DamagedEpisode(VpError):
@@ -35,31 +37,49 @@ def episode_id(job: str, index: int) -> str:
     return f"{job}-{index:07d}"
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a store lies, or is to lie."""
+
+    path: Path | str
+    """A folder, or an s3:// URL."""
+    files: Files
+
+    @classmethod
+    def of(cls, place: "Place | Path") -> "Place":
+        return place if isinstance(place, Place) else cls(place, Folder(place))
+
+
 class Store:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        if not (path / MARK).is_file():
-            raise InputError(f"{path} is not an episode store. 'vp collect --store' makes one.")
+    def __init__(self, place: Place | Path) -> None:
+        place = Place.of(place)
+        self.path, self._files = place.path, place.files
+        self.name = PurePath(self.path).name
+        self.care = Care(self._files)
+        mark = f"{self.path}/{MARK}"
+        if not self._files.exists(MARK):
+            raise InputError(f"{self.path} is not an episode store. 'vp collect --store' makes one.")
         try:
-            attributes = read_attributes(path)
+            attributes = attributes_of(self._files.read(MARK))
             if attributes["format"] != FORMAT:
                 raise ValueError(attributes["format"])
             newer = attributes["version"] > VERSION
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path / MARK} is damaged, or does not describe an episode store.") from None
+            raise InputError(f"{mark} is damaged, or does not describe an episode store.") from None
         if newer:
             raise InputError(
-                f"{path} has format {FORMAT} version {attributes['version']}, and this release reads up to "
-                f"version {VERSION}. Upgrade visual-posturing."
+                f"{self.path} has format {FORMAT} version {attributes['version']}, and this release reads up "
+                f"to version {VERSION}. Upgrade visual-posturing."
             )
-        self.hand = HandSpec.parse(attributes.get("hand"), path / MARK)
+        self.hand = HandSpec.parse(attributes.get("hand"), mark)
 
     @classmethod
-    def for_hand(cls, path: Path, hand: HandSpec) -> Self:
+    def for_hand(cls, place: Place | Path, hand: HandSpec) -> Self:
         """Open the store, or create it. A store of another hand is refused."""
-        if not (path / MARK).exists():
-            _create(path, hand)
-        store = cls(path)
+        place = Place.of(place)
+        if not place.files.exists(MARK):
+            _create(place, hand)
+        store = cls(place)
         difference = store.hand.mismatch(hand)
         if not difference and (store.hand.postures, store.hand.synergies) != (hand.postures, hand.synergies):
             difference = "the typical postures or the choice of synergies differ"
@@ -67,55 +87,57 @@ class Store:
             difference = "the names differ"
         if difference:
             raise InputError(
-                f"Store {path} is for '{store.hand.name}', and this '{hand.name}' is another hand: "
+                f"Store {store.path} is for '{store.hand.name}', and this '{hand.name}' is another hand: "
                 f"{difference}. Name a new store with --store."
             )
         return store
 
-    def ids(self) -> list[str]:
+    def ids(self, prefix: str = "") -> list[str]:
         """Of the finished episodes, oldest job first."""
-        return sorted(mark.parent.name for mark in (self.path / "episodes").glob(f"*/{MARK}"))
+        return self._files.groups("episodes", prefix)
 
     def __contains__(self, id: str) -> bool:
-        return (self._folder(id) / MARK).exists()
+        return self._files.exists(f"episodes/{id}/{MARK}")
 
     def record(self, id: str) -> Record:
         with self._naming_damage(id):
-            return Record.model_validate(read_attributes(self._folder(id)))
+            return read_record(self._files, f"episodes/{id}")
 
     def records(self) -> dict[str, Record]:
         return {id: self.record(id) for id in self.ids()}
 
+    def learnable(self) -> dict[str, Record]:
+        """The episodes that training may use."""
+        aside = self.care.aside_ids()
+        records = {id: self.record(id) for id in self.ids() if id not in aside}
+        return {id: record for id, record in records.items() if record.origin.purpose in LEARNED_FROM}
+
     def read(self, id: str) -> Episode:
         with self._naming_damage(id):
-            return read_episode(self._folder(id), self.record(id))
+            return read_episode(self._files, f"episodes/{id}")
 
     def add(self, id: str, episode: Episode) -> None:
-        """The episode is on disk when this returns. Whoever writes an id must be working on its job."""
+        """The episode is durable when this returns. Whoever writes an id must be working on its job."""
         if id in self:
             raise VpError(f"Store {self.path} already has episode {id}, and episodes never change.")
-        write_episode(self._folder(id), episode)
+        write_episode(self._files, f"episodes/{id}", episode)
 
     def select(self, ids: Sequence[str]) -> "Selection":
         return Selection(self, list(ids))
 
+    def free_bytes(self) -> float:
+        return self._files.free_bytes()
+
     def working_on(self, job: str) -> FileLock:
         """Held while a job writes, so that a retry waits for the attempt before it."""
-        return FileLock(self.path / "jobs" / f"{job}.lock")
+        return self._files.lock(job)
 
     def claim_turn(self, seed: int, job: str) -> int:
         """How many jobs used this seed here before `job`. Episodes are drawn from both, so none repeats."""
-        with self.working_on("claims"):
-            for turn in count():
-                claim = self.path / "jobs" / f"seed-{seed}-turn-{turn}"
-                if not claim.exists():
-                    publish(claim, job.encode())
-                if claim.read_text() == job:
-                    break
-        return turn
-
-    def _folder(self, id: str) -> Path:
-        return self.path / "episodes" / id
+        claims = (
+            (turn, self._files.claim(f"jobs/seed-{seed}-turn-{turn}", job.encode())) for turn in count()
+        )
+        return next(turn for turn, holder in claims if holder == job.encode())
 
     @contextmanager
     def _naming_damage(self, id: str) -> Iterator[None]:
@@ -123,7 +145,7 @@ class Store:
             yield
         except (ValueError, KeyError, TypeError, OSError) as error:
             raise DamagedEpisode(
-                f"Episode {id} is damaged: {error}. Restore {self._folder(id)} from a copy, "
+                f"Episode {id} is damaged: {error}. Restore {self.path}/episodes/{id} from a copy, "
                 "or move it out of the store."
             ) from error
 
@@ -149,17 +171,15 @@ class Selection:
         return {id: self.store.record(id).digest for id in self.ids}
 
 
-def _create(path: Path, hand: HandSpec) -> None:
-    def ours(entry: Path) -> bool:  # from another writer that is creating the same store
-        return entry.name in ("episodes", "jobs") or entry.name.startswith(MARK)
+def _create(place: Place, hand: HandSpec) -> None:
+    def ours(name: str) -> bool:  # from another writer that is creating the same store
+        return name in ("episodes", "jobs") or name.startswith(MARK)
 
-    if path.exists() and (path.is_file() or not all(map(ours, path.iterdir()))):
-        raise InputError(f"{path} exists and is not an episode store. Name a new or empty folder.")
+    files = place.files
+    if (isinstance(place.path, Path) and place.path.is_file()) or not all(map(ours, files.names())):
+        raise InputError(f"{place.path} exists and is not an episode store. Name a new or empty folder.")
     for group in ("episodes", "jobs"):
-        (path / group).mkdir(parents=True, exist_ok=True)
-    with FileLock(path / "jobs" / "claims.lock"):
-        if not (path / MARK).exists():
-            write_group(path / "episodes", {})
-            write_group(path / "jobs", {})
-            write_group(path, {"format": FORMAT, "version": VERSION, "hand": hand.model_dump(mode="json")})
-            sync_folder(path.parent)
+        files.write(f"{group}/{MARK}", group_mark({}))
+    files.claim(
+        MARK, group_mark({"format": FORMAT, "version": VERSION, "hand": hand.model_dump(mode="json")})
+    )

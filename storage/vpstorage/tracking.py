@@ -1,8 +1,8 @@
 """MLflow's runs: embedded in the workspace, or on the server that MLFLOW_TRACKING_URI names."""
 
-import os
+import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -12,21 +12,28 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from vpcore.errors import VpError
-from vpstorage.run import Run
+from vpcore.settings import fingerprint
+from vpstorage import embedded
+from vpstorage.outbox import Outbox
+from vpstorage.run import ERROR, Run
 
 EXPERIMENT = "visual-posturing"
 KEY = "vp.key"
 """Tags a run with a digest of all that determines its result."""
+OWNER = "vp.owner"
+"""Tags a run with the computer and workspace whose lock shows that it is alive."""
 
 
 class Tracker:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, uri: str = "") -> None:
         self._root = root
         self._database = root / "mlflow" / "mlflow.db"
+        self._owner = fingerprint(socket.gethostname(), str(root))
         self.artifacts = root / "mlflow" / "artifacts"
-        self.embedded = not os.environ.get("MLFLOW_TRACKING_URI")
-        self.uri = _sqlite(self._database) if self.embedded else os.environ["MLFLOW_TRACKING_URI"]
+        self.embedded = not uri
+        self.uri = uri or embedded.sqlite_uri(self._database)
         self.on_server = self.uri.startswith(("http:", "https:"))
+        self.outbox = Outbox(root / "mlflow" / "outbox" / fingerprint(uri), self)
 
     @property
     def is_new(self) -> bool:
@@ -35,71 +42,83 @@ class Tracker:
 
     @cached_property
     def client(self) -> MlflowClient:
-        if self.is_new:
+        if self.embedded:
             with self._lock("mlflow"):
-                self._create_database()
+                if self.is_new:
+                    embedded.create(self._database)
+                embedded.follow_move(self._database, EXPERIMENT, self.artifacts)
         return MlflowClient(self.uri, self.uri)
 
     @cached_property
     def experiment_id(self) -> str:
-        try:
-            client = self.client
-            with self._lock("mlflow"):
-                if found := client.get_experiment_by_name(EXPERIMENT):
-                    if found.lifecycle_stage != "active":
-                        raise VpError(
-                            f"MLflow's experiment '{EXPERIMENT}' was deleted. Restore it, or purge it."
-                        )
-                    return str(found.experiment_id)
+        with naming_outage():
+            if not self.client.get_experiment_by_name(EXPERIMENT):
                 tags = {"mlflow.experimentKind": "custom_model_development"}
-                return str(
-                    client.create_experiment(
-                        EXPERIMENT, None if self.on_server else self.artifacts.as_uri(), tags
-                    )
-                )
-        except MlflowException as error:
-            raise VpError(f"MLflow cannot be used; check MLFLOW_TRACKING_URI. {error.message}") from None
+                location = None if self.on_server else self.artifacts.as_uri()
+                with suppress(MlflowException):  # another command may have been quicker
+                    return str(self.client.create_experiment(EXPERIMENT, location, tags))
+            found = self.client.get_experiment_by_name(EXPERIMENT)
+        if not found:
+            raise VpError(f"MLflow refuses to create the experiment '{EXPERIMENT}'.")
+        if found.lifecycle_stage != "active":
+            raise VpError(f"MLflow's experiment '{EXPERIMENT}' was deleted. Restore it, or purge it.")
+        return str(found.experiment_id)
 
     @contextmanager
     def run(
-        self, name: str, tags: dict[str, str], key: str | None = None, parent: Run | None = None
+        self, name: str, tags: dict[str, str], key: str | None = None, parent: str | None = None
     ) -> Iterator[Run]:
         """A new run, or with `key`, an unfinished one with that key that no process is working on."""
-        with ExitStack() as held:
-            id = (
-                next((id for id in self._ids(key, parent, "!=") if self._take(id, held)), None)
-                if key
-                else None
-            )
-            if id:
-                self.client.update_run(id, "RUNNING")
-            else:
-                tags = (
-                    tags | ({KEY: key} if key else {}) | ({MLFLOW_PARENT_RUN_ID: parent.id} if parent else {})
-                )
-                id = self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id
-                self._take(id, held)
-            status = "KILLED"  # Ctrl-C and SIGTERM raise exceptions that are no Exception
+        with naming_outage(), ExitStack() as held:
+            self.tidy()
+            tags = tags | {OWNER: self._owner}
+            with self._lock("runs"):  # so that nobody finds the run open, but not yet locked
+                stopped = self._ids(key, parent, "FAILED", "KILLED") if key else []
+                if id := next((id for id in stopped if self._take(id, held)), None):
+                    self.client.update_run(id, "RUNNING")
+                    Run(self.client, id).tag_all(tags | {ERROR: ""})
+                else:
+                    tags |= ({KEY: key} if key else {}) | ({MLFLOW_PARENT_RUN_ID: parent} if parent else {})
+                    id = self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id
+                    self._take(id, held)
             try:
                 yield Run(self.client, id)
-                status = "FINISHED"
-            except Exception as error:
-                status = "FAILED"
-                self.client.set_tag(id, "vp.error", str(error)[:2000])
+            except BaseException as error:
+                # Ctrl-C and SIGTERM raise exceptions that are no Exception.
+                with suppress(MlflowException):  # the first error is the one to tell
+                    if isinstance(error, Exception):
+                        self.client.set_tag(id, ERROR, str(error)[:2000])
+                    self.client.set_terminated(id, "FAILED" if isinstance(error, Exception) else "KILLED")
                 raise
-            finally:
-                self.client.set_terminated(id, status)
+            self.client.set_terminated(id, "FINISHED")
 
-    def finished(self, key: str, parent: Run) -> Run | None:
-        return next((Run(self.client, id) for id in self._ids(key, parent, "=")), None)
+    def finished(self, key: str, parent: str | None) -> Run | None:
+        with naming_outage():
+            return next((Run(self.client, id) for id in self._ids(key, parent, "FINISHED")), None)
 
-    def _ids(self, key: str, parent: Run | None, finished: str) -> list[str]:
+    def tidy(self) -> None:
+        """Send what an outage held up, and close the runs of this workspace whose process has gone."""
+        with naming_outage():
+            self.outbox.send_leftovers()
+            experiment = self.experiment_id
+            with self._lock("runs"):
+                for run in self.client.search_runs([experiment], "attributes.status = 'RUNNING'"):
+                    tags = run.data.tags
+                    ours = "vp.kind" in tags if self.embedded else tags.get(OWNER) == self._owner
+                    with ExitStack() as held:
+                        if ours and not self.outbox.holds(tags) and self._take(run.info.run_id, held):
+                            self._close_if_open(run.info.run_id)
+
+    def _close_if_open(self, run_id: str) -> None:
+        if self.client.get_run(run_id).info.status == "RUNNING":  # it may have ended since the search
+            self.client.set_terminated(run_id, "KILLED")
+
+    def _ids(self, key: str, parent: str | None, *statuses: str) -> list[str]:
         """Newest first. `key` is a hexadecimal digest, so it is safe in a query."""
-        query = f"tags.`{KEY}` = '{key}' and attributes.status {finished} 'FINISHED'"
         return [
             run.info.run_id
-            for run in self.client.search_runs([self.experiment_id], query)
-            if run.data.tags.get(MLFLOW_PARENT_RUN_ID) == (parent and parent.id)
+            for run in self.client.search_runs([self.experiment_id], f"tags.`{KEY}` = '{key}'")
+            if run.info.status in statuses and run.data.tags.get(MLFLOW_PARENT_RUN_ID) == parent
         ]
 
     def _take(self, run_id: str, held: ExitStack) -> bool:
@@ -112,17 +131,12 @@ class Tracker:
     def _lock(self, name: str) -> FileLock:
         return FileLock(self._root / "locks" / f"{name}.lock")
 
-    def _create_database(self) -> None:
-        """Built aside and renamed, because a half-migrated database can never be opened again."""
-        if self._database.exists():
-            return
-        self._database.parent.mkdir(parents=True, exist_ok=True)
-        for leftover in self._database.parent.glob("new-*"):
-            leftover.unlink()
-        new = self._database.with_name(f"new-{os.getpid()}.db")
-        MlflowClient(_sqlite(new)).get_experiment_by_name(EXPERIMENT)
-        new.replace(self._database)
 
-
-def _sqlite(path: Path) -> str:
-    return f"sqlite:///{path}"
+@contextmanager
+def naming_outage() -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        raise VpError(
+            f"MLflow cannot be used; check MLFLOW_TRACKING_URI. Finished episodes are kept. {error.message}"
+        ) from None

@@ -28,7 +28,9 @@ def write_goals(goals: Episodes, folder: Path) -> Path:
         for key, image in images.items():
             pixels = image if image.ndim == 3 else np.rint(image * 1000).clip(0, 65535).astype(np.uint16)
             Image.fromarray(pixels).save(folder / f"goal-{number}-{quote(key, safe='')}.png")
-    contact_sheet(observations).save(folder / "sheet.png")
+    contact_sheet({f"goal {number}": images for number, images in enumerate(observations, 1)}).save(
+        folder / "sheet.png"
+    )
     return folder.resolve() / "sheet.png"
 
 

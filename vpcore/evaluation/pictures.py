@@ -1,6 +1,6 @@
 """Timelapses and contact sheets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -77,8 +77,9 @@ class Timelapse:
         return path
 
 
-def contact_sheet(observations: Sequence[Images], per_row: int = 10) -> Image.Image:
-    columns = [column(images, f"goal {number}", GOAL_INK) for number, images in enumerate(observations, 1)]
+def contact_sheet(observations: Mapping[str, Images], per_row: int = 10) -> Image.Image:
+    """Observations by caption."""
+    columns = [column(images, caption, GOAL_INK) for caption, images in observations.items()]
     return arrange([columns[start : start + per_row] for start in range(0, len(columns), per_row)])
 
 

@@ -41,7 +41,7 @@ class Scores:
     curves: dict[str, Array]
     """Each error as (seeds, goals, steps + 1)."""
     step_ms: Array
-    """(seeds, goals), the mean time from images to command."""
+    """(seeds, goals), the mean time from images to command; NaN for an attempt that was not timed."""
 
     @classmethod
     def of(cls, rollout: Rollout, goal: Episode, steps: int) -> Self:
@@ -65,9 +65,15 @@ class Scores:
         """The best measure that there is."""
         return FINGERTIP if FINGERTIP in self.curves else IMAGE
 
+    def brief(self) -> str:
+        """The mean of the best measure at the last step, with its unit."""
+        return f"{self.curves[self.headline][..., -1].mean():.2f} {UNITS[self.headline]}"
+
     def summary(self) -> Summary:
         """At the last step."""
-        finals = {name: curve[..., -1] for name, curve in self.curves.items()} | {STEP_MS: self.step_ms}
+        finals = {name: curve[..., -1] for name, curve in self.curves.items()}
+        if (timed := np.isfinite(self.step_ms).all(0)).any():
+            finals[STEP_MS] = self.step_ms[:, timed]
         if FINGERTIP in finals:
             finals[REACHED] = finals[FINGERTIP] <= REACHED_MM
         summary: Summary = {}

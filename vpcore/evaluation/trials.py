@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from vpcore.control.controller import Policy, Privilege, Task
-from vpcore.control.loop import run_episode
+from vpcore.control.loop import Rollout, run_episode
 from vpcore.data.arrays import frame
 from vpcore.data.episode import Episode, Episodes
 from vpcore.data.seeds import derive_seed
@@ -20,11 +22,24 @@ class Trial:
 
 
 def try_goals(
-    hand: Hand, policy: Policy, goals: Episodes, steps: int, seed: int, experiment: str | None = None
+    hand: Hand,
+    policy: Policy,
+    goals: Episodes,
+    steps: int,
+    seed: int,
+    experiment: str | None = None,
+    earlier: Episodes | None = None,
 ) -> Iterator[Trial]:
-    """One attempt at each goal, from rest. With one seed, every policy meets the same noise."""
+    """One attempt at each goal, from rest. With one seed, every policy meets the same noise.
+
+    `earlier` has the attempts at the first goals, if a run before this one got that far.
+    """
     for index, id in enumerate(goals.ids):
         goal, trial_seed = goals[index], derive_seed("evaluation", seed, index)
+        if earlier and index < len(earlier):
+            untimed = Rollout(earlier[index], np.array([np.nan]))
+            yield Trial(goal, untimed.episode, Scores.of(untimed, goal, steps))
+            continue
         privilege = (
             Privilege(hand.env.unwrapped, goal.readings["fingertips"][-1]) if policy.privileged else None
         )

@@ -17,7 +17,7 @@ from vpcore.data.episode import Origin, Purpose
 from vpcore.data.spec import HandSpec
 from vpcore.errors import InputError
 from vpcore.hands.describe import describe
-from vpcore.hands.file import HandFile, locate_hand, read_hand_file
+from vpcore.hands.file import BUNDLED, HandFile, locate_hand, read_hand_file
 from vpcore.hands.guard import Guarded, explain_failure
 from vpcore.hands.lock import own
 from vpcore.hands.masking import Masked
@@ -37,6 +37,11 @@ class Hand:
     """A digest of the hand file, its postures and its environment's source."""
     unseen: list[str]
     """Motors whose effect no camera shows."""
+
+    @property
+    def address(self) -> str | Path:
+        """What opens this hand on another computer, where a bundled one lies elsewhere."""
+        return next((name for name, path in BUNDLED.items() if path.resolve() == self.path), self.path)
 
     def origin(self, purpose: Purpose, **details: Any) -> Origin:
         return Origin(purpose=purpose, unit=self.unit, calibration=self.calibration, **details)

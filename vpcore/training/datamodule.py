@@ -14,17 +14,26 @@ VALIDATION_WINDOWS = 1024
 
 
 class WindowData(LightningDataModule):
-    def __init__(self, dataset: Dataset, length: int, batch: int, seed: int, device: torch.device) -> None:
+    def __init__(self, dataset: Dataset, length: int, batch: int, seed: int) -> None:
         super().__init__()
-        self._training = Windows(list(dataset.training.values()), length, device)
-        self._validation = Windows(list(dataset.validation.values()), length, device)
+        self._training = Windows(list(dataset.training.values()), length)
+        self._validation = Windows(list(dataset.validation.values()), length)
         self._batch, self._seed = batch, seed
 
-    def __iter__(self) -> Iterator[Batch]:
+    def setup(self, stage: str) -> None:
         assert self.trainer is not None
-        first = self.trainer.global_step
+        for windows in (self._training, self._validation):
+            windows.move_to(self.trainer.strategy.root_device)
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Several processes share each batch, so their number does not change what is learned from."""
+        assert self.trainer is not None
+        first, share = (
+            self.trainer.global_step,
+            slice(self.trainer.global_rank, None, self.trainer.world_size),
+        )
         for update in range(first, first + len(self)):
-            yield self._training.draw(self._batch, self._seed, update)
+            yield self._training.draw(self._batch, self._seed, update, share)
 
     def __len__(self) -> int:
         return UPDATES_PER_EPOCH

@@ -49,7 +49,9 @@ class Learner(LightningModule):
 
     def training_step(self, batch: Batch) -> Tensor:
         losses = self.losses(batch)
-        self.log("train_loss", losses["loss"].detach(), on_step=False, on_epoch=True, batch_size=1)
+        self.log(
+            "train_loss", losses["loss"].detach(), on_step=False, on_epoch=True, batch_size=1, sync_dist=True
+        )
         return losses["loss"]
 
     def validation_step(self, batch: Batch) -> None:

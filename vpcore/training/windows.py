@@ -29,11 +29,9 @@ class Batch(NamedTuple):
 class Windows:
     """Every run of `length` frames within an episode. A shorter episode is one padded window."""
 
-    def __init__(self, tracks: Sequence[Track], length: int, device: torch.device | str = "cpu") -> None:
-        self._frames = torch.cat([track.frames for track in tracks]).to(device)
-        self._actions = torch.cat(
-            [torch.nn.functional.pad(track.actions, (0, 0, 1, 0)) for track in tracks]
-        ).to(device)
+    def __init__(self, tracks: Sequence[Track], length: int) -> None:
+        self._frames = torch.cat([track.frames for track in tracks])
+        self._actions = torch.cat([torch.nn.functional.pad(track.actions, (0, 0, 1, 0)) for track in tracks])
         self._offsets = torch.arange(length)
         starts, ends, first = [], [], 0
         for track in tracks:
@@ -46,13 +44,16 @@ class Windows:
     def __len__(self) -> int:
         return len(self._starts)
 
+    def move_to(self, device: torch.device) -> None:
+        self._frames, self._actions = self._frames.to(device), self._actions.to(device)
+
     def take(self, windows: Tensor) -> Batch:
         rows, ends = self._starts[windows, None] + self._offsets, self._ends[windows, None]
         inside = torch.minimum(rows, ends - 1).to(self._frames.device)
         return Batch(self._frames[inside].float(), self._actions[inside], rows < ends)
 
-    def draw(self, count: int, seed: int, update: int) -> Batch:
+    def draw(self, count: int, seed: int, update: int, share: slice = slice(None)) -> Batch:
         """Depends only on its arguments, so a resumed training sees the batches that it would have seen."""
         return self.take(
-            torch.from_numpy(np.random.default_rng([seed, update]).integers(len(self), size=count))
+            torch.from_numpy(np.random.default_rng([seed, update]).integers(len(self), size=count)[share])
         )

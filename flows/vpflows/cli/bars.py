@@ -1,21 +1,22 @@
 """Progress on stderr: bars in a terminal, and a few plain lines in a log."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from vpcore.progress import Advance
+from vpcore.progress import Advance, logged
 
-LOG_EVERY_SECONDS = 15
+
+def tell(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 def bar(label: str, total: float | None) -> AbstractContextManager[Advance]:
     """Without a total, it shows only that something is going on."""
-    return _drawn(label, total) if sys.stderr.isatty() else _logged(label, total)
+    return _drawn(label, total) if sys.stderr.isatty() else logged(tell, label, total)
 
 
 @contextmanager
@@ -31,20 +32,3 @@ def _drawn(label: str, total: float | None) -> Iterator[Advance]:
     ) as progress:
         task = progress.add_task(label, total=total)
         yield lambda amount: progress.advance(task, amount)
-
-
-@contextmanager
-def _logged(label: str, total: float | None) -> Iterator[Advance]:
-    start = shown = time.monotonic()
-    done = 0.0
-
-    def advance(amount: float) -> None:
-        nonlocal done, shown
-        done += amount
-        if total and time.monotonic() - shown > LOG_EVERY_SECONDS:
-            shown = time.monotonic()
-            print(f"{label}: {done / total:.0%}", file=sys.stderr)
-
-    print(f"{label}...", file=sys.stderr)
-    yield advance
-    print(f"{label}: done in {time.monotonic() - start:.0f} s", file=sys.stderr)

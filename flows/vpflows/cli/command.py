@@ -5,11 +5,11 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import FrameType
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TextIO
+from types import FrameType, ModuleType
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from rich.console import Console, RenderableType
 
@@ -18,33 +18,39 @@ from vpcore.progress import shown_by
 from vpflows.cli.bars import bar
 
 if TYPE_CHECKING:
+    from vpflows.requests.base import Request
     from vpstorage.workspace import Workspace
 
 Result = dict[str, Any]
-
-
-class Request(Protocol):
-    def check(self, workspace: "Workspace") -> None: ...
 
 
 class Command:
     def __init__(self, workspace: "Workspace", as_json: bool, stdout: TextIO) -> None:
         self.workspace, self._as_json, self._stdout = workspace, as_json, stdout
 
-    def run_flow(self, flow: str, request: Request) -> Result:
-        """Check the request, then run `module:function` on it.
+    @contextmanager
+    def prefect(self, module: str) -> Iterator[ModuleType]:
+        """Import a module that uses Prefect, which may happen only once its server's address is set."""
+        import httpx
 
-        The flow is named, because Prefect may be imported only once its server's address is set.
-        """
         from vpflows.servers.prefect_api import prefect_api
 
-        request.check(self.workspace)
-        module, _, name = flow.partition(":")
         with prefect_api(self.workspace) as wait_for_server:
             with bar("Starting Prefect", None):
-                function: Callable[[Request, str], Result] = getattr(importlib.import_module(module), name)
+                imported = importlib.import_module(module)
                 wait_for_server()
-            return function(request, str(self.workspace.root))
+            try:
+                yield imported
+            except httpx.HTTPError as error:
+                raise VpError(f"Prefect's server has failed ({error}). All finished work is kept.") from None
+
+    def run_flow(self, flow: str, request: "Request") -> Result:
+        """Check the request, then run `module:function` on it."""
+        request.check(self.workspace)
+        module, _, name = flow.partition(":")
+        with self.prefect(module) as imported:
+            result: Result = getattr(imported, name)(request, str(self.workspace.root))
+            return result
 
     def show(self, result: Result, *for_people: RenderableType) -> None:
         if self._as_json:

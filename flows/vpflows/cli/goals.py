@@ -53,8 +53,8 @@ def show(
         from vpcore.hands.opening import inspect_hand
         from vpstorage.goals import open_goals, standard_name
 
-        goals = open_goals(this.workspace, name or standard_name(inspect_hand(hand), split))
-        sheet = write_goals(goals, out or this.workspace.folder("results", f"goals-{goals.store.path.name}"))
+        goals = open_goals(this.workspace, name or standard_name(this.workspace, inspect_hand(hand), split))
+        sheet = write_goals(goals, out or this.workspace.folder("results", f"goals-{goals.store.name}"))
         result = {"goals": len(goals), "sheet": str(sheet), "folder": str(sheet.parent)}
         this.show(
             result, "Contact sheet of {goals} goals: {sheet}\nEach goal's pictures: {folder}".format(**result)

@@ -6,9 +6,11 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from vpflows.cli import options
+from vpflows.cli.bars import tell
 from vpflows.cli.command import command
+from vpflows.cli.scheduling import When, add_schedule
+from vpflows.cli.serving import ui_hint
 from vpflows.cli.tables import scores_table
-from vpflows.cli.ui import ui_hint
 
 app = Typer()
 
@@ -28,7 +30,13 @@ def run(
     seed: Annotated[list[int] | None, Option(help="Repeatable.", show_default="0")] = None,
     changes: options.Changes = None,
     device: options.Device = "auto",
+    devices: options.Devices = 1,
+    strategy: options.Strategy = "auto",
     plugins: options.Plugins = None,
+    cron: options.Cron = None,
+    every: options.Every = None,
+    timezone: options.Timezone = None,
+    name: options.ScheduleName = None,
     workspace: options.WorkspaceDir = None,
     as_json: options.Json = False,
 ) -> None:
@@ -44,9 +52,11 @@ def run(
             "goals": goals,
             "seeds": seed,
         }
-        request = RunRequest.build(
-            experiment, given, options.changes(changes), device=device, plugins=plugins or []
-        )
+        values = {"devices": devices, "strategy": strategy} | options.for_models(changes, device, plugins)
+        request = RunRequest.build(experiment, given, values)
+        if when := When(cron, every, timezone, name):
+            add_schedule(this, "run", request, when)
+            return
         result = this.run_flow("vpflows.experiment:run_experiment", request)
         this.show(
             result,
@@ -70,6 +80,10 @@ def collect(
     workers: Annotated[
         int | None, Option(help="Processes, for a simulated hand.", show_default="every core")
     ] = None,
+    cron: options.Cron = None,
+    every: options.Every = None,
+    timezone: options.Timezone = None,
+    name: options.ScheduleName = None,
     workspace: options.WorkspaceDir = None,
     as_json: options.Json = False,
 ) -> None:
@@ -86,10 +100,15 @@ def collect(
             "workers": workers,
         }
         request = CollectRequest.parse(values | {"seconds": span and options.duration(span)}, "vp collect")
+        if when := When(cron, every, timezone, name):
+            add_schedule(this, "collect", request, when)
+            return
         result = this.run_flow("vpflows.collection:collect", request)
         this.show(
             result, "Added {episodes} episodes to {store}, which now has {total_episodes}.".format(**result)
         )
+        if not result["run_id"]:
+            tell("MLflow did not answer. It is told of this collection by the next command that reaches it.")
 
 
 @app.command()
@@ -102,6 +121,8 @@ def train(
     seed: options.Seed = 0,
     changes: options.Changes = None,
     device: options.Device = "auto",
+    devices: options.Devices = 1,
+    strategy: options.Strategy = "auto",
     plugins: options.Plugins = None,
     workspace: options.WorkspaceDir = None,
     as_json: options.Json = False,
@@ -115,10 +136,10 @@ def train(
             "store": store,
             "name": name,
             "seed": seed,
-            "device": device,
-            "plugins": plugins or [],
+            "devices": devices,
+            "strategy": strategy,
         }
-        request = TrainRequest.parse(values | {"set": options.changes(changes)}, "vp train")
+        request = TrainRequest.parse(values | options.for_models(changes, device, plugins), "vp train")
         result = this.run_flow("vpflows.training:train", request)
         this.show(
             result, "Registered {model}, from {episodes} episodes.".format(**result), ui_hint(workspace)
@@ -139,6 +160,10 @@ def evaluate(
     changes: options.Changes = None,
     device: options.Device = "auto",
     plugins: options.Plugins = None,
+    cron: options.Cron = None,
+    every: options.Every = None,
+    timezone: options.Timezone = None,
+    name: options.ScheduleName = None,
     workspace: options.WorkspaceDir = None,
     as_json: options.Json = False,
 ) -> None:
@@ -146,16 +171,13 @@ def evaluate(
     with command(workspace, as_json) as this:
         from vpflows.requests.evaluate import EvaluateRequest
 
-        values = {
-            "model": model,
-            "hand": hand,
-            "steps": steps,
-            "seed": seed,
-            "device": device,
-            "plugins": plugins or [],
-        }
-        values |= {"goals": goals, "split": split, "goal_set": goal_set, "set": options.changes(changes)}
-        result = this.run_flow("vpflows.evaluation:evaluate", EvaluateRequest.parse(values, "vp evaluate"))
+        values = {"model": model, "hand": hand, "steps": steps, "seed": seed}
+        values |= {"goals": goals, "split": split, "goal_set": goal_set}
+        request = EvaluateRequest.parse(values | options.for_models(changes, device, plugins), "vp evaluate")
+        if when := When(cron, every, timezone, name):
+            add_schedule(this, "evaluate", request, when)
+            return
+        result = this.run_flow("vpflows.evaluation:evaluate", request)
         this.show(
             result,
             scores_table({result["model"]: result}),
@@ -186,8 +208,8 @@ def pose(
         from vpflows.requests.evaluate import ActRequest
 
         files = options.pairs([*goal, *(more or [])], "--goal", "VIEW=IMAGE")
-        values = {"model": model, "hand": hand, "steps": steps, "device": device, "plugins": plugins or []}
-        request = ActRequest.parse(values | {"set": options.changes(changes)}, "vp pose")
+        values = {"model": model, "hand": hand, "steps": steps}
+        request = ActRequest.parse(values | options.for_models(changes, device, plugins), "vp pose")
         result = posing.pose(
             request, {view: Path(file).expanduser() for view, file in files.items()}, this.workspace
         )

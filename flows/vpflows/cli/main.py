@@ -4,11 +4,13 @@ import os
 
 from typer import Typer
 
-from vpflows.cli import goals, inventory, learning, options, ui
+from vpflows.cli import care, goals, inventory, learning, options, scheduling, serving
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(learning.app)
-app.add_typer(ui.app)
+app.add_typer(care.app)
+app.add_typer(serving.app)
+app.add_typer(scheduling.app, name="schedule")
 app.add_typer(goals.app, name="goals")
 app.add_typer(inventory.hands, name="hand")
 app.add_typer(inventory.stores, name="store")

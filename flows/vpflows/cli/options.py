@@ -10,7 +10,7 @@ from typer import Argument, Option
 from vpcore.errors import InputError
 
 HAND_HELP = "A bundled hand (sim, sim-five) or a hand file."
-STORE_HELP = "A store's name in the workspace, or its path."
+STORE_HELP = "A store's name in the workspace, its path, or an s3:// URL."
 
 WorkspaceDir = Annotated[
     Path | None,
@@ -28,9 +28,30 @@ Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+Devices = Annotated[int, Option(help="How many GPUs, or processes on the CPU, share each batch.")]
+Strategy = Annotated[str, Option(metavar="NAME", help="Lightning's: auto or ddp.")]
 Plugins = Annotated[list[str] | None, Option("--plugin", metavar="MODULE", help="Import your own methods.")]
 Seed = Annotated[int, Option(help="Seed of the random numbers.")]
 Steps = Annotated[int, Option(help="Steps allowed for a goal.")]
+
+LATER = "Schedule it instead"
+Cron = Annotated[
+    str | None,
+    Option(metavar="EXPR", help='Such as "0 2 * * *", for 02:00 each night.', rich_help_panel=LATER),
+]
+Every = Annotated[str | None, Option(metavar="DURATION", help="Such as 30m.", rich_help_panel=LATER)]
+Timezone = Annotated[
+    str | None,
+    Option(
+        metavar="ZONE",
+        help="Of --cron, such as Asia/Tokyo.",
+        show_default="this computer's",
+        rich_help_panel=LATER,
+    ),
+]
+ScheduleName = Annotated[
+    str | None, Option("--name", help="Of the schedule.", show_default="FLOW-HAND", rich_help_panel=LATER)
+]
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -57,9 +78,14 @@ def changes(items: Iterable[str] | None) -> dict[str, Any]:
         raise InputError("--set: a value must be a number, a word or a list such as [1, 2].") from None
 
 
-def duration(text: str) -> float:
+def for_models(items: Iterable[str] | None, device: str, plugins: list[str] | None) -> dict[str, Any]:
+    """A request's values for `--set`, `--device` and `--plugin`."""
+    return {"set": changes(items), "device": device, "plugins": plugins or []}
+
+
+def duration(text: str, option: str = "--for") -> float:
     """Seconds, from the likes of `45s`, `8h` and `1h30m`."""
     part = r"\s*(\d+(?:\.\d+)?)\s*([smhd])\s*"
     if not re.fullmatch(f"(?:{part})+", text.lower()):
-        raise InputError(f"--for: '{text}' is no duration. Write it like 45s, 30m, 8h or 1h30m.")
+        raise InputError(f"{option}: '{text}' is no duration. Write it like 45s, 30m, 8h or 1h30m.")
     return sum(float(number) * SECONDS[unit] for number, unit in re.findall(part, text.lower()))

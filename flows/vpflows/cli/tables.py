@@ -1,11 +1,17 @@
 """Results as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from rich import box
 from rich.table import Table
 
 Summary = Mapping[str, float | None]
+
+
+def moment(time: datetime | None) -> str:
+    """In this computer's time zone."""
+    return f"{time.astimezone():%a %Y-%m-%d %H:%M:%S %Z}" if time else "-"
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], caption: str | None = None) -> Table:

@@ -1,27 +1,27 @@
 """What to collect."""
 
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from vpcore.control.explorer import EPISODE_STEPS
 from vpcore.hands.opening import Hand, open_hand
-from vpcore.settings import Settings
+from vpflows.requests.base import HandRequest, Seed
 from vpstorage.store import Store
 from vpstorage.workspace import Workspace
 
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
-
-class CollectRequest(Settings):
-    hand: str = "sim"
+class CollectRequest(HandRequest):
     store: str | None = None
-    """By default, the hand's name."""
+    """A name, a path or an s3:// URL; by default, the hand's name."""
     episodes: PositiveInt | None = None
+    """How many to add."""
     seconds: PositiveFloat | None = None
+    """Or for how long."""
     steps: PositiveInt = EPISODE_STEPS
     seed: Seed = 0
     workers: PositiveInt | None = None
+    """Processes on this computer, for a simulated hand."""
 
     @model_validator(mode="after")
     def _has_one_end(self) -> Self:
@@ -32,13 +32,17 @@ class CollectRequest(Settings):
     def check(self, workspace: Workspace) -> None:
         self.open(workspace, look=True)
 
+    def check_without_hand(self, workspace: Workspace) -> None:
+        if self.store:
+            workspace.place(self.store)
+
     def open(self, workspace: Workspace, look: bool = False) -> tuple[Hand, Store]:
         """The hand's description, and its store, which is created if it is new.
 
         With `look`, the hand is first reset, which finds faults in its pictures.
         """
-        path = self.store and workspace.store_path(self.store)
+        self.check_without_hand(workspace)
         with open_hand(self.hand) as hand:
             if look:
                 hand.env.reset(seed=0)
-        return hand, Store.for_hand(path or workspace.store_path(hand.spec.name), hand.spec)
+        return hand, Store.for_hand(workspace.place(self.store or hand.spec.name), hand.spec)

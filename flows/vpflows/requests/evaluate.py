@@ -1,9 +1,9 @@
 """What to evaluate."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import PositiveInt, model_validator
 
 from vpcore.control.controller import Policy
 from vpcore.control.oracle import check_searchable
@@ -11,9 +11,9 @@ from vpcore.hands.opening import Hand, open_hand
 from vpcore.methods import METHODS, Method, method_of
 from vpcore.models.device import pick_device
 from vpcore.models.model import Model
-from vpcore.settings import Settings
 from vpflows.plugins import load_plugins
-from vpflows.requests.collect import Seed
+from vpflows.requests.base import HandRequest, Seed
+from vpflows.requests.compute import ModelRequest
 from vpstorage.goals import Split, check_goals_fit, open_goals
 from vpstorage.workspace import Workspace
 
@@ -35,21 +35,18 @@ class Contender:
         return self.method.policy(self.model, pick_device("cpu" if device == "auto" else device))
 
 
-class ActRequest(Settings):
+class ActRequest(HandRequest, ModelRequest):
     """What `vp evaluate` and `vp pose` have in common."""
 
     model: str
-    hand: str = "sim"
+    """NAME, NAME@ALIAS, NAME/VERSION or a model's folder."""
     steps: PositiveInt = STEPS
-    set: dict[str, Any] = Field(default_factory=dict)
     seed: Seed = 0
-    device: str = "auto"
-    plugins: list[str] = Field(default_factory=list)
 
     def load(self, workspace: Workspace, hand: Hand) -> Contender:
         load_plugins(self.plugins)
         pick_device(self.device)
-        if self.model in METHODS and not METHODS[self.model].learner:
+        if self._names_a_method():
             source, model = self.model, METHODS[self.model].model(hand.spec)
         else:
             source, model = workspace.models.load(self.model)
@@ -58,6 +55,14 @@ class ActRequest(Settings):
         if method.privileged:
             check_searchable(hand)
         return Contender(method.name, source, method, model)
+
+    def check_without_hand(self, workspace: Workspace) -> None:
+        load_plugins(self.plugins)
+        if not self._names_a_method():
+            method_of(workspace.models.load(self.model)[1], self.set)
+
+    def _names_a_method(self) -> bool:
+        return self.model in METHODS and not METHODS[self.model].learner
 
 
 class EvaluateRequest(ActRequest):
@@ -78,5 +83,5 @@ class EvaluateRequest(ActRequest):
         with open_hand(self.hand) as hand:
             contender = self.load(workspace, hand)
         if self.goal_set:
-            check_goals_fit(open_goals(workspace, self.goal_set).store, hand)
+            check_goals_fit(workspace, open_goals(workspace, self.goal_set).store, hand)
         return hand, contender

@@ -11,12 +11,13 @@ from vpcore.errors import InputError, unknown
 from vpcore.hands.file import BUNDLED
 from vpcore.hands.opening import open_hand
 from vpcore.methods import Method, find_method
-from vpcore.models.device import pick_device
-from vpcore.settings import Name, Settings
+from vpcore.settings import Name
 from vpcore.training.recipe import MIN_EPISODES
 from vpcore.yaml_file import read_yaml
 from vpflows.plugins import load_plugins
-from vpflows.requests.collect import CollectRequest, Seed
+from vpflows.requests.base import Parameters, Seed
+from vpflows.requests.collect import CollectRequest
+from vpflows.requests.compute import TrainingRequest
 from vpflows.requests.evaluate import STEPS
 from vpflows.requests.goals import GOALS
 from vpstorage.goals import Split
@@ -26,7 +27,7 @@ OWN_KEYS = ("episodes", "goals", "steps", "split", "rounds")
 """`--set` gives these to the experiment, and any other key to each method that has it."""
 
 
-class Entry(Settings):
+class Entry(Parameters):
     method: str
     label: Name | None = None
     set: dict[str, Any] = Field(default_factory=dict)
@@ -37,7 +38,7 @@ class Entry(Settings):
         return {"method": value} if isinstance(value, str) else value
 
 
-class Experiment(Settings):
+class Experiment(Parameters):
     hand: str = "sim"
     store: str | None = None
     episodes: int = Field(400, ge=MIN_EPISODES)
@@ -85,29 +86,23 @@ class Experiment(Settings):
         return experiment.changed(beside, path)
 
 
-class RunRequest(Settings):
+class RunRequest(TrainingRequest):
     experiment: Experiment = Experiment()
     source: str = "The experiment"
     """Where it was written, for messages."""
-    set: dict[str, Any] = Field(default_factory=dict)
-    """Settings of methods, which win over the experiment's."""
-    device: str = "auto"
-    plugins: list[str] = Field(default_factory=list)
 
     @classmethod
-    def build(
-        cls, file: Path | None, options: Mapping[str, Any], changes: Mapping[str, Any], **rest: Any
-    ) -> Self:
+    def build(cls, file: Path | None, options: Mapping[str, Any], values: Mapping[str, Any]) -> Self:
         """The file's experiment, or the default one, under the `options` that are not empty."""
-        experiment = Experiment.read(file) if file else Experiment()
+        experiment, changes = Experiment.read(file) if file else Experiment(), values.get("set", {})
         given = {key: value for key, value in options.items() if value not in (None, [])}
         given |= {key: value for key, value in changes.items() if key in OWN_KEYS}
-        return cls(
-            experiment=experiment.changed(given, "vp run"),
-            source=str(file) if file else "vp run",
-            set={key: value for key, value in changes.items() if key not in OWN_KEYS},
-            **rest,
-        )
+        own = {
+            "experiment": experiment.changed(given, "vp run"),
+            "source": str(file) if file else "vp run",
+            "set": {key: value for key, value in changes.items() if key not in OWN_KEYS},
+        }
+        return cls.parse({**values, **own}, "vp run")
 
     def methods(self) -> dict[str, Method]:
         """By label, with all their settings applied."""
@@ -137,9 +132,17 @@ class RunRequest(Settings):
             seed=experiment.seeds[0],
         )
 
+    def driven_hand(self) -> str:
+        return self.experiment.hand
+
+    def check_without_hand(self, workspace: Workspace) -> None:
+        self.methods()
+        self.collection.check_without_hand(workspace)
+
     def check(self, workspace: Workspace) -> None:
         methods = self.methods()
-        pick_device(self.device)
+        if not workspace.config.dask:  # a cluster has devices of its own
+            self.hardware()
         if any(method.privileged for method in methods.values()):
             with open_hand(self.experiment.hand) as hand:
                 check_searchable(hand)

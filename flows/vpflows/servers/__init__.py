@@ -1,1 +1,1 @@
-"""Servers that a command starts for itself, on loopback. None outlives the command."""
+"""Servers that a command starts, on loopback. None outlives the command."""

@@ -1,56 +1,76 @@
-"""Prefect's API for one command, unless PREFECT_API_URL names a server.
+"""Prefect's API for a command: that of PREFECT_API_URL, that of `vp serve`, or one of the command's own.
 
 Prefect's own temporary server would start only after the imports, die with Ctrl-C before the run's end
 is recorded, and outlive kill -9.
 """
 
 import os
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from filelock import FileLock
-
 from vpcore.errors import VpError
-from vpflows.servers.child import HOST, serving
+from vpflows.servers import addresses
+from vpflows.servers.child import Child
 from vpstorage.workspace import Workspace
 
-SERVER = {"PREFECT__SERVER_EPHEMERAL": "1", "PREFECT__SERVER_FINAL": "1", "PREFECT_UI_ENABLED": "false"}
+ONLY_THE_API = {"PREFECT__SERVER_EPHEMERAL": "1", "PREFECT_UI_ENABLED": "false"}
+Wait = Callable[[], None]
 
 
 @contextmanager
-def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
-    """Enter this before importing Prefect. The server starts meanwhile; the value waits for it."""
+def prefect_api(workspace: Workspace) -> Iterator[Wait]:
+    """Enter this before importing Prefect. A server of its own starts meanwhile; the value waits for it."""
     # The command reports errors itself, once. The logs still reach Prefect's API.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    if os.environ.get("PREFECT_API_URL"):
-        yield _check_reachable
-        return
-    home = workspace.folder("prefect")
+    with ExitStack() as stack:
+        wait = check_reachable
+        if addresses.has_own_prefect() and addresses.is_served(workspace):
+            use_own_server(workspace, addresses.url(workspace, "prefect"))
+        elif addresses.has_own_prefect():
+            listener = stack.enter_context(addresses.listen())
+            use_own_server(workspace, "http://{}:{}".format(*listener.getsockname()))
+            _, wait = stack.enter_context(prefect_server(workspace, listener, ONLY_THE_API))
+        stack.callback(_flush)
+        yield wait
+
+
+def use_own_server(workspace: Workspace, url: str) -> None:
+    """For this process and those that it starts."""
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # a proxy could not reach loopback
-    os.environ.update(PREFECT_HOME=str(home), no_proxy=f"{direct},{HOST}" if direct else HOST)
+    os.environ[addresses.OWN_PREFECT] = "1"
+    os.environ.update(
+        PREFECT_HOME=str(workspace.folder("prefect")),
+        PREFECT_API_URL=f"{url}/api",
+        PREFECT_UI_URL=addresses.url(workspace, "prefect"),
+        no_proxy=f"{direct},{addresses.HOST}" if direct else addresses.HOST,
+    )
+
+
+@contextmanager
+def prefect_server(
+    workspace: Workspace, listener: socket.socket, environment: dict[str, str]
+) -> Iterator[tuple[Child, Wait]]:
+    """Start it on the workspace's database. Other commands can start theirs once it has been waited for."""
+    home = workspace.folder("prefect")
     created = home / "created"
     with ExitStack() as starting:
-        # Two servers that migrate the database at once both fail.
-        starting.enter_context(FileLock(workspace.folder("locks") / "prefect.lock"))
+        starting.enter_context(workspace.lock("prefect"))  # two that migrate the database at once both fail
         if not created.exists():
             for half_made in [*home.glob("prefect.db*"), *home.glob("memo_store.toml")]:
                 half_made.unlink()
-        with serving("prefect.server.api.server:create_app", SERVER, home / "server.log") as server:
-            os.environ["PREFECT_API_URL"] = f"{server.url}/api"
+        target = "vpflows.servers.prefect_app:make_app"
+        with Child("Prefect's server", target, environment, home / "server.log", listener) as server:
 
             def wait() -> None:
                 server.wait_until_ready()
                 created.touch()
                 starting.close()
 
-            try:
-                yield wait
-            finally:
-                _flush()
-                del os.environ["PREFECT_API_URL"]
+            yield server, wait
 
 
-def _check_reachable() -> None:
+def check_reachable() -> None:
     from prefect import get_client
 
     with get_client(sync_client=True) as client:

@@ -1,0 +1,104 @@
+"""Clearing up after a power cut, a kill or a time with nothing serving."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled, Crashed, Scheduled
+
+from vpflows.links import prefect_link
+from vpflows.unattended.alarm import raise_alarm
+from vpflows.unattended.deployments import POOL
+from vpflows.unattended.schedules import hand_of
+from vpflows.unattended.turns import skipped, why_missed
+from vpstorage.journal import Entry
+from vpstorage.workspace import Workspace
+
+ATTEMPTS = 3
+"""A run that keeps dying may be the cause, as when it runs out of memory."""
+
+
+def interrupted(workspace: Workspace, since: datetime) -> list[Entry]:
+    entries = workspace.journal.since(since)
+    return [entry for entry in entries if entry.outcome in ("killed", "stopped") and not entry.settled]
+
+
+def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> None:
+    """Let an interrupted run go on if it was a worker's and recent, or else close it."""
+    seen = entry.seen
+    recent = datetime.now(UTC) - seen < timedelta(minutes=workspace.config.late_minutes)
+    with suppress(ObjectNotFound):
+        run = client.read_flow_run(UUID(entry.id))
+        assert run.state is not None
+        if run.state.is_cancelling():
+            client.set_flow_run_state(run.id, Cancelled(), force=True)
+        elif run.state.is_cancelled() or run.state.is_completed() or run.state.is_scheduled():
+            pass
+        elif entry.unattended and recent and entry.attempts < ATTEMPTS and not _is_paused(client, run):
+            entry.settled = True
+            workspace.journal.save(entry, seen)  # first, since the retry writes this entry too
+            client.set_flow_run_state(run.id, Scheduled(name="Resuming"), force=True)
+            return
+        else:
+            client.set_flow_run_state(run.id, Crashed(message=entry.message), force=True)
+            if entry.unattended:
+                raise_alarm(workspace, entry, prefect_link(run.id))
+    entry.settled = True
+    workspace.journal.save(entry, seen)
+
+
+def requeue_unstarted(client: SyncPrefectClient, workspace: Workspace) -> None:
+    """Runs that a dead worker took and never began. Only for a pool's one worker, before it starts."""
+    for run in _runs(client, {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}):
+        entry = workspace.journal.find(str(run.id))
+        if entry is None or entry.settled:
+            client.set_flow_run_state(run.id, Scheduled(scheduled_time=run.expected_start_time), force=True)
+
+
+def drop_missed(client: SyncPrefectClient, workspace: Workspace, queues: list[str]) -> None:
+    """Each would skip itself, but only after its process had started."""
+    overdue: dict[str, Any] = {
+        "state": {"type": {"any_": ["SCHEDULED"]}},
+        "next_scheduled_start_time": {"before_": datetime.now(UTC)},
+    }
+    for run in _runs(client, overdue | ({"work_queue_name": {"any_": queues}} if queues else {})):
+        if run.auto_scheduled and (reason := why_missed(run, workspace)):
+            client.set_flow_run_state(run.id, skipped(reason), force=True)
+            _note_skipped(client, workspace, run, reason)
+
+
+def _note_skipped(client: SyncPrefectClient, workspace: Workspace, run: FlowRun, reason: str) -> None:
+    assert run.deployment_id is not None
+    schedule, flow = client.read_deployment(run.deployment_id), client.read_flow(run.flow_id)
+    entry = workspace.journal.find(str(run.id)) or Entry(
+        id=str(run.id),
+        flow=flow.name,
+        hand=hand_of(run.tags) or None,
+        schedule=schedule.name,
+        unattended=True,
+    )
+    entry.outcome, entry.message = "skipped", reason
+    workspace.journal.save(entry)
+
+
+def _is_paused(client: SyncPrefectClient, run: FlowRun) -> bool:
+    try:
+        return run.deployment_id is None or client.read_deployment(run.deployment_id).paused
+    except ObjectNotFound:
+        return True
+
+
+def _runs(client: SyncPrefectClient, conditions: dict[str, Any]) -> list[FlowRun]:
+    runs: list[FlowRun] = []
+    while page := client.read_flow_runs(
+        flow_run_filter=FlowRunFilter.model_validate(conditions),
+        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [POOL]}}),
+        offset=len(runs),
+    ):
+        runs += page
+    return runs
