@@ -4,16 +4,22 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 from hypothesis import settings
 
+from vpcore.hands.file import BUNDLED
 from vpcore.hands.opening import inspect_hand
-from vpflows.collector import Job, record_count
+from vpflows.collector import Job, record_count, record_here
 from vpstorage.store import Store
 from vpstorage.workspace import Workspace
 
@@ -38,10 +44,19 @@ def write_toy(folder, **changes):
     return path
 
 
+def write_sim(folder, **changes):
+    """The bundled hand's file, with more keys."""
+    path = folder / "sim.yaml"
+    path.write_text(yaml.safe_dump(yaml.safe_load(BUNDLED["sim"].read_text()) | changes, sort_keys=False))
+    return path
+
+
 def fill(path, hand, episodes, steps=8, workers=1):
     opened = inspect_hand(hand)
     store = Store.for_hand(path, opened.spec)
-    record_count(Job("job", opened.path, store, "tests", steps), episodes, workers)
+    record_count(
+        Job("job", opened.path, store, "tests", steps), episodes, partial(record_here, workers=workers)
+    )
     return store
 
 
@@ -53,21 +68,57 @@ def wait_for(condition, seconds=120):
     return result
 
 
+def alive(processes):
+    def lives(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return [process for process in processes if lives(process)]
+
+
+def family(process):
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def cut_power(process):
+    """Freeze them all first, so that none can react to another's death."""
+    members = family(process)
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for member in members:
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(number)
+    process.communicate()
+    wait_for(lambda: not alive(members))
+
+
+def spy_in(folder):
+    """The environment in which every Python process notes the hosts that it turns to."""
+    return {"PYTHONPATH": str(ROOT / "tests/spy"), "CONNECTIONS": str(folder / "connections")}
+
+
+def outside_hosts(folder):
+    hosts = set((folder / "connections").read_text().split())
+    assert "127.0.0.1" in hosts
+    return hosts - {"127.0.0.1", "::1", "localhost"}
+
+
 @dataclass
 class Vp:
     """The installed command, run as a user would, in a folder of its own."""
 
     folder: Path
+    environment: dict = field(default_factory=dict)
 
     @property
     def workspace(self):
-        return Workspace(self.folder / "vp-workspace")
+        return Workspace(self.folder / "vp-workspace", self.environment.get("MLFLOW_TRACKING_URI"))
 
     def start(self, *arguments, **environment):
         return subprocess.Popen(
             [Path(sys.executable).with_name("vp"), *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ | environment,
+            env=os.environ | self.environment | environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -96,10 +147,65 @@ class Vp:
         tracker = self.workspace.tracker
         return [] if tracker.is_new else tracker.client.search_runs([tracker.experiment_id])
 
+    def configure(self, **settings):
+        (self.workspace.folder() / "settings.yaml").write_text(yaml.safe_dump(settings))
+
+    def copied_to(self, folder):
+        shutil.copytree(self.workspace.root, folder / "vp-workspace", dirs_exist_ok=True)
+        return Vp(folder)
+
+    @contextmanager
+    def serving(self):
+        """`vp serve` and its links."""
+        process = self.start("serve", "--json", "--mlflow-port", 0, "--prefect-port", 0)
+        try:
+            line = process.stdout.readline()
+            assert line, process.stderr.read()
+            yield process, json.loads(line)
+        finally:
+            if process.poll() is None:
+                members = family(process)
+                process.terminate()
+                process.communicate(timeout=90)
+                assert not alive(members)
+
 
 @pytest.fixture
 def vp(tmp_path):
     return Vp(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def databases(tmp_path_factory):
+    """A workspace with nothing but MLflow's and Prefect's empty databases, which are slow to make."""
+    vp = Vp(tmp_path_factory.mktemp("databases"))
+    process = vp.start("schedule", "remove", "none")
+    assert vp.workspace.tracker.experiment_id
+    assert "Unknown schedule 'none'" in process.communicate()[1]
+    return vp
+
+
+@pytest.fixture
+def warm(databases, tmp_path):
+    """Like `vp`, and quicker to start."""
+    return databases.copied_to(tmp_path)
+
+
+@pytest.fixture
+def webhook():
+    """A URL, and the list of all that is posted to it."""
+    posts = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/secret", posts
+        server.shutdown()
 
 
 @pytest.fixture
@@ -117,6 +223,5 @@ def toy_store(tmp_path_factory):
 def demo(tmp_path_factory):
     """A reduced `vp run` on the bundled hand, with every Python process's connections noted."""
     vp = Vp(tmp_path_factory.mktemp("demo"))
-    spy = {"PYTHONPATH": str(ROOT / "tests/spy"), "CONNECTIONS": str(vp.folder / "connections")}
-    result = vp.json("run", "--episodes", 100, "--goals", 12, "--set", "updates=1200", **spy)
+    result = vp.json("run", "--episodes", 100, "--goals", 12, "--set", "updates=1200", **spy_in(vp.folder))
     return vp, result

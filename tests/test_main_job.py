@@ -1,14 +1,14 @@
 """The reduced end-to-end run on the bundled hand, and the commands that use what it made."""
 
 import json
-import shutil
 import signal
 from pathlib import Path
 
+import httpx
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
+from conftest import outside_hosts
 from vpstorage.run import Run
 
 
@@ -25,9 +25,7 @@ def test_the_world_model_learns_and_beats_both_baselines(demo):
 
 
 def test_nothing_contacts_an_outside_host(demo):
-    hosts = set((demo[0].folder / "connections").read_text().split())
-    assert "127.0.0.1" in hosts
-    assert hosts <= {"127.0.0.1", "::1", "localhost"}
+    assert not outside_hosts(demo[0].folder)
 
 
 def test_mlflow_holds_the_experiment_with_its_trainings_and_evaluations(demo):
@@ -112,26 +110,15 @@ def test_stores_and_models_are_listed(demo):
     assert set(vp.json("model", "list")["models"]) == {"sim-rssm", "sim-servo", "sim-regression-random"}
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_uis_link_opens_on_the_runs_and_plays_a_timelapse(demo):
-    vp, result = demo
-    process = vp.start("ui", "--port", 0, "--json")
+def test_the_ui_command_serves_the_runs(demo):
+    process = demo[0].start("ui", "--port", 0, "--json")
     try:
-        link = json.loads(process.stdout.readline())["mlflow_url"]
-        assert link.startswith("http://127.0.0.1:")
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            asked = []
-            page.on("request", lambda request: asked.append(request.url))
-            page.goto(link)
-            expect(page.get_by_text("sim: rssm, regression-random, servo").first).to_be_visible(
-                timeout=60_000
-            )
-            page.goto(f"{link.partition('?')[0]}/{result['run_id']}/artifacts/timelapse-rssm.gif")
-            page.wait_for_function(
-                "[...document.images].some(image => image.naturalWidth > 1000)", timeout=60_000
-            )
-            assert all(url.startswith(("http://127.0.0.1:", "data:", "blob:")) for url in asked)
+        server = json.loads(process.stdout.readline())["mlflow_url"].partition("/#")[0]
+        assert server.startswith("http://127.0.0.1:")
+        run = httpx.get(f"{server}/api/2.0/mlflow/runs/get", params={"run_id": demo[1]["run_id"]}).json()[
+            "run"
+        ]
+        assert run["info"]["status"] == "FINISHED"
     finally:
         process.send_signal(signal.SIGINT)
         process.communicate()

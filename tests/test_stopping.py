@@ -6,13 +6,7 @@ import signal
 import psutil
 import pytest
 
-from conftest import wait_for, write_toy
-
-
-def alive(processes):
-    return [
-        process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    ]
+from conftest import alive, wait_for, write_toy
 
 
 def stop(process, number):
@@ -26,7 +20,8 @@ def stop(process, number):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_a_stopped_collection_keeps_its_episodes(vp, number):
+def test_a_stopped_collection_keeps_its_episodes(warm, number):
+    vp = warm
     process = vp.start(
         "collect", "--hand", write_toy(vp.folder, options={"seconds": 0.01}), "--for", "1h", "--workers", 2
     )
@@ -42,7 +37,8 @@ def test_a_stopped_collection_keeps_its_episodes(vp, number):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_experiment_is_marked_killed_and_resumes(vp, toy, number):
+def test_a_stopped_experiment_is_marked_killed_and_resumes(warm, toy, number):
+    vp = warm
     arguments = [
         "run",
         "--hand",

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable
 from contextlib import closing
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from prefect import flow
 
@@ -41,9 +42,9 @@ def _collect(request: CollectRequest, shift: Shift) -> Result:
         settings = request.model_dump(exclude={"hand", "workers"}, exclude_none=True)
         report.params |= {key: str(value) for key, value in (settings | {"store": store.path}).items()}
         try:
-            added = record_episodes(request, hand, store, shift.job, shift)
+            added = record_episodes(request, hand, random_job(request, hand, store, shift.job, shift), shift)
         finally:
-            report.metrics["episodes"] = shift.entry.episodes
+            report.metrics["episodes"] = shift.entry.episodes.get(shift.job, 0)
     result = {"episodes": len(added), "store": str(store.path), "total_episodes": len(store.ids())}
     return result | {"run_id": report.run_id}
 
@@ -56,45 +57,30 @@ def _make_goals(request: GoalsRequest, shift: Shift) -> Result:
     return {"goals": len(goals), "goal_set": goals.store.name, "path": str(goals.store.path)}
 
 
+def random_job(
+    request: CollectRequest, hand: Hand, store: Store, id: str, shift: Shift, **details: Any
+) -> Job:
+    stream = f"random/{request.seed}/{store.claim_turn(request.seed, id)}"
+    room = shift.workspace.config.keep_free_gb
+    return Job(id, hand.address, store, stream, request.steps, keep_free_gb=room, **details)
+
+
 @step
-def record_episodes(
-    request: CollectRequest, hand: Hand, store: Store, id: str, shift: Shift, experiment: str | None = None
-) -> list[str]:
-    """Record what job `id` still lacks, and return the ids of all its episodes."""
+def record_episodes(request: CollectRequest, hand: Hand, job: Job, shift: Shift) -> list[str]:
+    """Record what the job still lacks, and return the ids of its episodes that training may use."""
+    store, scheduler = job.store, shift.workspace.config.dask
     if store.care.rig(hand.unit).faults:
         inspect_rig(hand, store)  # a rig that was found broken is not driven on until it passes
-    config = shift.workspace.config
-    stream = f"random/{request.seed}/{store.claim_turn(request.seed, id)}"
-    job = Job(
-        id,
-        hand.address,
-        store,
-        stream,
-        request.steps,
-        experiment=experiment,
-        keep_free_gb=config.keep_free_gb,
-    )
-    on_cluster = config.dask and hand.simulated and not request.workers
-    recorder = (
-        partial(_record_on, config.dask) if on_cluster else partial(record_here, workers=request.workers)
-    )
-    shift.entry.episodes = len(job.ids())
+    recorder: Recorder = partial(record_here, workers=request.workers)
+    if scheduler and hand.simulated and not request.workers:
+        recorder = partial(_record_on, scheduler)
+    earlier = job.ids()
+    shift.entry.episodes[job.id], aside = len(earlier), store.care.aside_ids().intersection(earlier)
     if request.episodes:
-        record_count(job, request.episodes, _counted(recorder, shift))
+        record_count(job, request.episodes + len(aside), _counted(recorder, shift))
     if request.seconds and (left := request.seconds - shift.seconds_used) > 0:
         record_for(job, left, _counted(recorder, shift))
-    return job.ids()
-
-
-def record_learnable(
-    request: CollectRequest, hand: Hand, store: Store, id: str, shift: Shift, experiment: str
-) -> list[str]:
-    """As many of a job's episodes as are asked for, not counting any that have been set aside."""
-    assert request.episodes is not None
-    aside = {each for each in store.care.aside_ids() if each.startswith(f"{id}-")}
-    more = request.changed({"episodes": request.episodes + len(aside)})
-    ids = record_episodes(more, hand, store, id, shift, experiment)
-    return [each for each in ids if each not in aside][: request.episodes]
+    return [id for id in job.ids() if id not in aside][: request.episodes]
 
 
 @step
@@ -108,13 +94,13 @@ def _counted(recorder: Recorder, shift: Shift) -> Recorder:
     def record(job: Job, indices: Iterable[int]) -> Generator[int]:
         with closing(recorder(job, indices)) as recorded:
             for amount in recorded:
-                shift.entry.episodes += amount
+                shift.entry.episodes[job.id] += amount
                 yield amount
 
     return record
 
 
-def _record_on(scheduler: str | None, job: Job, indices: Iterable[int]) -> Generator[int]:
+def _record_on(scheduler: str, job: Job, indices: Iterable[int]) -> Generator[int]:
     waiting = iter(indices)
     calls = ({"job": job, "indices": batch} for batch in iter(lambda: list(islice(waiting, BATCH)), []))
     return run_each(scheduler, record_batch, calls, needs=[job.hand, job.store.path])

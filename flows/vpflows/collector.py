@@ -8,13 +8,14 @@ import functools
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, takewhile
 from pathlib import Path
 
 from vpcore.control.explorer import JUMP_SHARE, explore
 from vpcore.data.episode import Purpose
 from vpcore.data.seeds import derive_seed
+from vpcore.data.synergies import TakeUp
 from vpcore.errors import InputError, VpError
 from vpcore.hands.file import read_hand_file
 from vpcore.hands.opening import Hand, open_hand
@@ -40,6 +41,7 @@ class Job:
     jump_share: float = JUMP_SHARE
     experiment: str | None = None
     keep_free_gb: float = 0
+    take_up: TakeUp = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -56,7 +58,9 @@ class Job:
                 f"{self.keep_free_gb:g}. Collection has stopped, and finished episodes are kept. Make room."
             )
         seed = derive_seed(self.stream, index)
-        origin = hand.origin(self.purpose, controller="random", experiment=self.experiment, seed=seed)
+        origin = hand.origin(
+            self.purpose, controller="random", experiment=self.experiment, seed=seed, take_up=self.take_up
+        )
         self.store.add(episode_id(self.id, index), explore(hand, self.steps, origin, self.jump_share))
 
     def missing(self, indices: Iterable[int]) -> Iterator[int]:

@@ -14,7 +14,7 @@ from vpcore.hands.opening import Hand, inspect_hand
 from vpcore.methods import Method
 from vpcore.settings import fingerprint
 from vpflows.cluster import run_each, shared_state
-from vpflows.collection import record_goals, record_learnable
+from vpflows.collection import random_job, record_episodes, record_goals
 from vpflows.evaluation import Bench, Evaluation, score
 from vpflows.links import tracked
 from vpflows.requests.collect import CollectRequest
@@ -81,10 +81,13 @@ def _gather(request: CollectRequest, hand: Hand, store: Store, run: Run, shift: 
     ids = [
         id
         for id, record in store.learnable().items()
-        if id < job and (record.origin.purpose, record.origin.calibration) == ("random", hand.calibration)
+        if id < job
+        and (record.origin.purpose, record.origin.calibration) == ("random", hand.calibration)
+        and not record.origin.take_up
     ][: request.episodes]
     if lacking := request.episodes - len(ids):
-        ids += record_learnable(request.changed({"episodes": lacking}), hand, store, job, shift, run.id)
+        rest = random_job(request, hand, store, job, shift, experiment=run.id)
+        ids += record_episodes(request.changed({"episodes": lacking}), hand, rest, shift)
     return store.select(ids)
 
 

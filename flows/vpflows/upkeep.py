@@ -1,19 +1,23 @@
 """The flow that keeps a hand's model fit."""
 
+import json
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from prefect import flow
 
+from vpcore.control.slack import measure_slack, notches
 from vpcore.data.arrays import frame
+from vpcore.data.synergies import TakeUp
+from vpcore.errors import VpError
 from vpcore.evaluation.drift import Drift, Duel, compare, measure_drift, prediction_errors
 from vpcore.evaluation.pictures import contact_sheet
 from vpcore.evaluation.rig import looks_of
 from vpcore.evaluation.scores import UNITS
-from vpcore.hands.opening import Hand
+from vpcore.hands.opening import Hand, open_hand
 from vpcore.settings import fingerprint
-from vpflows.collection import record_goals, record_learnable
+from vpflows.collection import random_job, record_episodes, record_goals
 from vpflows.evaluation import Bench, score
 from vpflows.inspection import BrokenRig, inspect_rig, set_aside
 from vpflows.links import tracked
@@ -30,7 +34,7 @@ from vpstorage.run import NOTE, Run
 from vpstorage.store import Selection, Store
 
 MOST_EPISODES = 1000
-INCUMBENT, OUTDATED = "vp.incumbent", "vp.goals_outdated"
+INCUMBENT, TAKE_UP, OUTDATED = "vp.incumbent", "vp.take_up", "vp.goals_outdated"
 """Tags that keep a retry to what its first attempt did."""
 
 
@@ -79,7 +83,10 @@ class _Round:
         """The rig is checked around every use, so that nothing is learned or decided from a broken one."""
         self._set_expectations()
         inspect_rig(self.hand, self.store)
-        drift = self._drift(self._collect(self.request.episodes))
+        take_up = self._slack()
+        drift = self._drift(
+            self._collect(self.shift.job, self.request.episodes, self.incumbent.origin.take_up)
+        )
         drifted, old = drift.at_least > self.request.tolerance, self.incumbent.contender.source
         result: Result = {"run_id": self.run.id, "drift": drift.ratio, "drifted": drifted, "champion": old}
         reason = f"The prediction error of {old} is {drift.ratio:.2f} times what it was"
@@ -90,10 +97,13 @@ class _Round:
         if drifted and OUTDATED not in self.run.tags():
             outdate_goals(self.shift.workspace, self.hand)
             self.run.tag(OUTDATED, "true")
-        challenger = self._train_challenger()
+        challenger = self._train_challenger(take_up)
+        if take_up:
+            amounts = ", ".join(f"{finger} {amount:.2g}" for finger, amount in take_up.items())
+            reason += f" The challenger takes up slack ({amounts})."
         duel, measure = self._duel(challenger)
         reason += (
-            f" On {self.request.goals} fresh goals it missed by {duel.old:.2f} {UNITS[measure]}, and "
+            f" On {self.request.goals} fresh goals {old} missed by {duel.old:.2f} {UNITS[measure]}, and "
             f"{challenger.source} by {duel.new:.2f} (difference {duel.low:+.2f} to {duel.high:+.2f})."
         )
         champion, reason = self._decide(challenger, duel, reason)
@@ -109,6 +119,7 @@ class _Round:
             "promoted": promoted,
             "champion": champion,
             "challenger": challenger.source,
+            "take_up": take_up,
             "measure": measure,
             "old_error": duel.old,
             "new_error": duel.new,
@@ -126,12 +137,35 @@ class _Round:
             state = state.model_copy(update={"looks": {}})
         self.store.care.note_rig(self.hand.unit, state)
 
-    def _collect(self, count: int) -> Selection:
-        """The first `count` episodes of this run's job, as long as those that the champion was tried on."""
+    def _slack(self) -> TakeUp:
+        """What a challenger is to take up. A champion that would now pull too hard is not driven."""
+        theirs = self.incumbent.origin.take_up
+        if not (self.request.take_up or theirs):
+            return {}
+        with open_hand(self.hand.path) as hand:
+            slack = measure_slack(hand, self.incumbent.held_out[0])
+        notch = notches(hand.spec)
+        if tight := [
+            finger for finger in theirs if theirs[finger] - slack.get(finger, 0) > 2 * notch[finger]
+        ]:
+            raise VpError(
+                f"{self.incumbent.contender.source} takes up slack that is no longer there "
+                f"({', '.join(tight)}), and would pull too hard. If the tendons were tightened or replaced, "
+                f"go back with 'vp model alias {self.incumbent.name} --back'."
+            )
+        pinned = self.run.tags().get(TAKE_UP) or json.dumps(slack if self.request.take_up else {})
+        self.run.tag(TAKE_UP, pinned)
+        return TakeUp(json.loads(pinned))
+
+    def _collect(self, id: str, count: int, take_up: TakeUp) -> Selection:
+        """Episodes as long as those that the champion was tried on."""
         held_out = self.incumbent.held_out
         steps = max(held_out.store.record(id).steps for id in held_out.ids)
         request = CollectRequest(episodes=count, steps=steps, seed=self.request.seed)
-        ids = record_learnable(request, self.hand, self.store, self.shift.job, self.shift, self.run.id)
+        job = random_job(
+            request, self.hand, self.store, id, self.shift, experiment=self.run.id, take_up=take_up
+        )
+        ids = record_episodes(request, self.hand, job, self.shift)
         inspect_rig(self.hand, self.store)
         return self.store.select(ids)
 
@@ -144,10 +178,11 @@ class _Round:
         self.run.log_metrics({0: {"drift": drift.ratio, "drift_at_least": drift.at_least} | errors})
         return drift
 
-    def _train_challenger(self) -> Contender:
+    def _train_challenger(self, take_up: TakeUp) -> Contender:
         """It has a name of its own, so that the plain name's newest version is never a loser."""
         request, workspace, name = self.request, self.shift.workspace, f"{self.incumbent.name}-challenger"
-        episodes = self._collect(request.retrain_episodes or min(len(self.incumbent.seen), MOST_EPISODES))
+        count = request.retrain_episodes or min(len(self.incumbent.seen), MOST_EPISODES)
+        episodes = self._collect(f"{self.shift.job}c", count, take_up)
         method = self.incumbent.retraining
         training = train_models(workspace, {name: method}, episodes, request.seed, request, self.run.id)
         source, model = workspace.models.load(training.models[name])

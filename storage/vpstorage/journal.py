@@ -33,8 +33,8 @@ class Entry(BaseModel):
     began: datetime | None = None
     """When its first attempt got to work."""
     attempts: int = 0
-    episodes: int = 0
-    """Random ones that it has added."""
+    episodes: dict[str, int] = Field(default_factory=dict)
+    """How many random ones each of its jobs has added."""
     settled: bool = False
     """Whether an interruption has been dealt with."""
     result: dict[str, Any] | None = None

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from vpcore.data.arrays import Array, Images
 from vpcore.data.spec import HandSpec
+from vpcore.data.synergies import TakeUp
 from vpcore.settings import Settings
 
 Purpose = Literal["random", "practice", "evaluation", "goal", "imported"]
@@ -28,6 +30,8 @@ class Origin(Settings):
     """The episode's own seed: it repeats a simulated episode."""
     goal: str | None = None
     """The id of the goal episode that the controller was given."""
+    take_up: TakeUp = Field(default_factory=dict, exclude_if=lambda take_up: not take_up)
+    """Of the synergies that random motion was drawn through."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,17 @@ MIXED_UNITS = 10
 """Motors whose ranges differ by over this factor are compared by range, or the small ones would vanish."""
 
 
+TakeUp = dict[str, float]
+"""How much further all of a finger's motors reel in, to make up for stretched tendons; in their own unit."""
+
+
+def by_motor(hand: HandSpec, take_up: TakeUp) -> Array:
+    """(motors,)"""
+    return np.array(
+        [take_up.get(finger, 0) for finger, motors in hand.fingers.items() for _ in motors], float
+    )
+
+
 @dataclass(frozen=True)
 class Synergies:
     """targets = centre + action @ basis, for actions in [-1, 1]."""
@@ -24,7 +35,7 @@ class Synergies:
     """(actions, motors)"""
 
     @classmethod
-    def of(cls, hand: HandSpec) -> Self:
+    def of(cls, hand: HandSpec, take_up: TakeUp | None = None) -> Self:
         """Each finger's principal components, scaled so that its typical postures span [-1, 1].
 
         A hand without typical postures gets one action a motor (Eq. 7 and 8 of the paper).
@@ -44,7 +55,7 @@ class Synergies:
             block = np.zeros((len(axes), len(low)))
             block[:, motors] = (most - least)[:, None] / 2 * axes * units
             blocks.append(block)
-        return cls(centre, np.concatenate(blocks))
+        return cls(centre + by_motor(hand, take_up or {}), np.concatenate(blocks))
 
     @property
     def size(self) -> int:

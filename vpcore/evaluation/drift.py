@@ -17,9 +17,11 @@ from vpcore.training.learner import Learner
 from vpcore.training.windows import Track, Windows
 
 CONFIDENCE = 0.99
-"""One-sided, both for noticing drift and for preferring a new model."""
-FEWEST_GOALS = 7
-"""With fewer, even winning every goal could be luck at that confidence."""
+"""One-sided, for noticing drift."""
+LUCK = 0.001
+"""The chance that is accepted of preferring a model that is only as good."""
+FEWEST_GOALS = 10
+"""With fewer, even winning every goal would be likelier than that."""
 
 
 @torch.inference_mode()
@@ -68,7 +70,7 @@ class Duel:
 
     @property
     def new_is_better(self) -> bool:
-        return self.chance <= 1 - CONFIDENCE and self.high < 0
+        return self.chance <= LUCK and self.high < 0
 
 
 def compare(old: Array, new: Array) -> Duel:

@@ -61,7 +61,10 @@ def train(
 ) -> Trained:
     check_enough(len(episodes), "The selection")
     hand = episodes.hand
-    vision, synergies = make_vision(hand.views, settings.vision), Synergies.of(hand)
+    vision, synergies = (
+        make_vision(hand.views, settings.vision),
+        Synergies.of(hand, episodes[0].origin.take_up),
+    )
     with cpu_threads(1):  # the other thread reads ahead
         dataset = prepare(episodes, vision, synergies, settings.train.held_out, setup.seed)
     torch.manual_seed(derive_seed("weights", setup.seed))

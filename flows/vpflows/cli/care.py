@@ -34,6 +34,7 @@ def upkeep(
     goals: Annotated[int, Option(help="Fresh goals for the comparison.")] = 40,
     steps: options.Steps = 10,
     force: Annotated[bool, Option("--force", help="Train a challenger even without drift.")] = False,
+    take_up: Annotated[bool, Option(help="Let a challenger reel in the slack of stretched tendons.")] = True,
     accept_rig: Annotated[
         bool, Option("--accept-rig", help="Take the present light and framing as the usual ones.")
     ] = False,
@@ -56,7 +57,13 @@ def upkeep(
 
         values = {"model": model, "hand": hand, "store": store, "episodes": episodes, "tolerance": tolerance}
         values |= {"retrain_episodes": retrain_episodes, "goals": goals, "steps": steps, "seed": seed}
-        values |= {"force": force, "accept_rig": accept_rig, "devices": devices, "strategy": strategy}
+        values |= {
+            "force": force,
+            "take_up": take_up,
+            "accept_rig": accept_rig,
+            "devices": devices,
+            "strategy": strategy,
+        }
         request = UpkeepRequest.parse(values | options.for_models(changes, device, plugins), "vp upkeep")
         if when := When(cron, every, timezone, name):
             if accept_rig:

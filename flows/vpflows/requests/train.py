@@ -1,5 +1,7 @@
 """What to train."""
 
+from collections import defaultdict
+
 from vpcore.methods import Method, find_method
 from vpcore.settings import Name
 from vpcore.training.recipe import check_enough
@@ -26,6 +28,10 @@ class TrainRequest(TrainingRequest):
         method = find_method(self.method).changed(self.set)
         self.hardware()
         store = workspace.store(self.store)
-        ids = list(store.learnable())
+        # One model has one set of synergies, so it takes the largest group that share their take-up.
+        groups = defaultdict(list)
+        for id, record in store.learnable().items():
+            groups[str(record.origin.take_up)].append(id)
+        ids = max(groups.values(), key=len, default=[])
         check_enough(len(ids), f"Store {store.path}")
         return method, store.select(ids)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, PositiveInt
 
+from vpcore.data.episode import Origin
 from vpcore.errors import InputError
 from vpcore.evaluation.drift import FEWEST_GOALS
 from vpcore.hands.opening import Hand, inspect_hand
@@ -33,6 +34,11 @@ class Incumbent:
     retraining: Method
     """How a challenger is made."""
 
+    @property
+    def origin(self) -> Origin:
+        """Of its random episodes."""
+        return self.held_out.store.record(self.held_out.ids[0]).origin
+
 
 class UpkeepRequest(HandRequest, TrainingRequest):
     model: str
@@ -49,6 +55,8 @@ class UpkeepRequest(HandRequest, TrainingRequest):
     steps: PositiveInt = STEPS
     force: bool = False
     """Train a challenger even without drift."""
+    take_up: bool = True
+    """Let a challenger reel in the slack of stretched tendons, on a hand that reports their tensions."""
     accept_rig: bool = False
     """Take the present light and framing as the usual ones."""
     seed: Seed = 0
@@ -64,7 +72,7 @@ class UpkeepRequest(HandRequest, TrainingRequest):
         self.hardware()
         hand, model, held_out = inspect_hand(self.hand), incumbent.contender.model, incumbent.held_out
         model.check_fits(hand.spec)
-        theirs = (model.card.hand.name, held_out.store.record(held_out.ids[0]).origin.unit)
+        theirs = (model.card.hand.name, incumbent.origin.unit)
         if theirs != (hand.spec.name, hand.unit):
             raise InputError(
                 f"Model '{incumbent.name}' belongs to hand '{theirs[0]}' (unit {theirs[1]}), and upkeep on "

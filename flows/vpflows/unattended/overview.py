@@ -30,7 +30,9 @@ def overview(workspace: Workspace, schedules: list[Schedule], period: timedelta)
         coming = [(due, each.name) for each in schedules if each.hand == name and (due := each.next_run)]
         hands[name] = {
             "in_use_by": _user(workspace, entries[name]),
-            "episodes": sum(entry.episodes for entry in recent),
+            "episodes": sum(
+                {job: count for entry in recent for job, count in entry.episodes.items()}.values()
+            ),
             "runs": [_brief(entry) for entry in recent if entry.outcome == "finished"],
             "faults": [_brief(entry) for entry in recent if entry.outcome in ("failed", "killed")],
             "skipped": [_brief(entry) for entry in recent if entry.outcome == "skipped"],

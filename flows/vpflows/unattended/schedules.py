@@ -72,10 +72,10 @@ class Schedules:
         return self._find(name)
 
     def remove(self, name: str) -> Schedule:
-        removed = self._find(name)
-        self._client.delete_deployment(self._deployment(name).id)
+        deployment = self._deployment(name)
+        self._client.delete_deployment(deployment.id)
         self.all()
-        return removed
+        return _described(deployment)
 
     def are_served(self) -> bool:
         """Whether any worker of the pool is up."""
