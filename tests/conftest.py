@@ -12,6 +12,7 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 import yaml
@@ -66,6 +67,12 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return result
+
+
+def post(url, **body):
+    """To Prefect's API, which answers 503 while its database is busy."""
+    answer = wait_for(lambda: (each := httpx.post(url, json=body, timeout=60)).status_code != 503 and each)
+    return answer.raise_for_status().json()
 
 
 def alive(processes):

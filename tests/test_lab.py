@@ -11,7 +11,7 @@ import pytest
 from distributed import Client
 
 import lab
-from conftest import ROOT, Vp, wait_for, write_toy
+from conftest import ROOT, Vp, post, wait_for, write_toy
 from vpcore.errors import InputError, VpError
 from vpstorage.store import DamagedEpisode, Store
 from vpstorage.workspace import Workspace
@@ -101,7 +101,7 @@ def test_the_main_job_on_a_labs_servers_collects_the_same_episodes(s3, demo, tmp
         def start(flow, **request):
             deployment = httpx.get(f"{api}/deployments/name/{flow}/{flow}").json()["id"]
             body = {"parameters": {"request": request}}
-            return httpx.post(f"{api}/deployments/{deployment}/create_flow_run", json=body).json()["id"]
+            return post(f"{api}/deployments/{deployment}/create_flow_run", **body)["id"]
 
         def ended(id):
             state = httpx.get(f"{api}/flow_runs/{id}").json()["state"]
@@ -121,7 +121,7 @@ def test_the_main_job_on_a_labs_servers_collects_the_same_episodes(s3, demo, tmp
             "default",
         ]
         with lab.running(tmp_path, "worker", worker, environment):
-            assert wait_for(lambda: ended(main), 400)["type"] == "COMPLETED"
+            assert wait_for(lambda: ended(main), 400)["type"] == "COMPLETED", ended(main)["message"]
             assert "passed on to the queue 'bench-2'" in wait_for(lambda: ended(stray))["message"]
             scheduled = vp.json("collect", "--hand", real, "--episodes", 1, "--every", "1d")
             assert (scheduled["queue"], scheduled["serving"]) == ("bench-2", False)

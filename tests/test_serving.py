@@ -11,23 +11,19 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from conftest import Vp, alive, cut_power, family, outside_hosts, spy_in, wait_for, write_toy
+from conftest import Vp, alive, cut_power, family, outside_hosts, post, spy_in, wait_for, write_toy
 from vpcore.hands.opening import open_hand
 from vpflows.unattended.deployments import templates
 
 
 def ask(links, path, **body):
-    return httpx.post(f"{links['prefect_url']}/api/{path}", json=body, timeout=60).raise_for_status().json()
+    return post(f"{links['prefect_url']}/api/{path}", **body)
 
 
 def flow_runs(links):
     """Those that have been due."""
     now = {"expected_start_time": {"before_": datetime.now(UTC).isoformat()}}
     return ask(links, "flow_runs/filter", flow_runs=now, sort="EXPECTED_START_TIME_ASC")
-
-
-def entries(vp):
-    return vp.workspace.journal.since(datetime.now(UTC) - timedelta(days=1))
 
 
 def jobs(vp):
@@ -45,14 +41,10 @@ def test_a_schedule_survives_a_power_cut_and_a_move_with_nothing_lost_or_doubled
     hand = write_toy(folder, simulated=False, options={"seconds": 0.02, "diary": str(folder / "diary")})
     collect = ["collect", "--hand", hand, "--episodes", 8]
     with warm.serving() as (process, _):
-        warm.call(*collect, "--every", "1s", "--name", "idle")
+        warm.call(*collect, "--every", "1h", "--name", "idle")
         warm.call("schedule", "pause", "idle")
-        wait_for(lambda: "running" not in {entry.outcome for entry in entries(warm)})
         assert warm.json(*collect, "--every", "4s")["serving"]
-        done = set(jobs(warm))
-        job = wait_for(
-            lambda: next((job for job, n in jobs(warm).items() if job not in done and 1 < n < 6), None)
-        )
+        job = wait_for(lambda: next((job for job, n in jobs(warm).items() if 1 < n < 6), None))
         cut_power(process)
     store = warm.workspace.store("toy")
     before = {id: record.digest for id, record in store.records().items()}
@@ -138,7 +130,7 @@ def test_only_loopback_and_only_its_own_pages_are_served(served):
         assert httpx.get(url, headers={"Origin": "https://example.org"}).status_code == 403
         assert httpx.get(url, headers={"Host": "example.org"}).status_code == 403
     assert httpx.get(links["prefect_url"] + "/api/collections/views/aggregate-worker-metadata").is_success
-    assert "is up already" in vp.refusal("serve")
+    assert "is up already" in vp.call("serve", code=2)[1]
     assert vp.json("ui") == {"mlflow_url": links["mlflow_url"]}
 
 

@@ -65,9 +65,11 @@ def random_job(
     return Job(id, hand.address, store, stream, request.steps, keep_free_gb=room, **details)
 
 
-@step
 def record_episodes(request: CollectRequest, hand: Hand, job: Job, shift: Shift) -> list[str]:
-    """Record what the job still lacks, and return the ids of its episodes that training may use."""
+    """Record what the job still lacks, and return the ids of its episodes that training may use.
+
+    It is no step, because Prefect would send its arguments to a cluster along with each batch.
+    """
     store, scheduler = job.store, shift.workspace.config.dask
     if store.care.rig(hand.unit).faults:
         inspect_rig(hand, store)  # a rig that was found broken is not driven on until it passes

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from vpstorage.durable import publish
 
@@ -52,14 +52,17 @@ class Journal:
         self._folder = folder
 
     def find(self, id: str) -> Entry | None:
-        return self._read(self._path(id)) if self._path(id).exists() else None
+        """An entry that cannot be read counts as none. It is only a note, and must not stop a schedule."""
+        try:
+            return self._read(self._path(id))
+        except (FileNotFoundError, ValidationError):
+            return None
 
     def since(self, start: datetime) -> list[Entry]:
         """The entries that have shown a sign of life since then, the latest last."""
-        written = (path for path in self._folder.glob("*.json") if path.stat().st_mtime >= start.timestamp())
-        return sorted(
-            (entry for entry in map(self._read, written) if entry.seen >= start), key=lambda entry: entry.seen
-        )
+        ids = (path.stem for path in self._folder.glob("*.json") if path.stat().st_mtime >= start.timestamp())
+        recent = (entry for entry in map(self.find, ids) if entry and entry.seen >= start)
+        return sorted(recent, key=lambda entry: entry.seen)
 
     def save(self, entry: Entry, seen: datetime | None = None) -> None:
         entry.seen = seen or datetime.now(UTC)

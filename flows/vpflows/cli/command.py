@@ -75,7 +75,9 @@ def command(workspace: Path | None, as_json: bool) -> Iterator[Command]:
         from vpstorage.workspace import Workspace
 
         with shown_by(bar):
-            yield Command(Workspace(workspace), as_json, stdout)
+            home = Workspace(workspace)
+            _ = home.config  # a mistake in it is told now, and not in the night
+            yield Command(home, as_json, stdout)
     except InputError as error:
         _exit(f"Error: {error}", 2)
     except (VpError, OSError) as error:
