@@ -16,6 +16,7 @@ import httpx
 import psutil
 import pytest
 import yaml
+from filelock import FileLock
 from hypothesis import settings
 
 from vpcore.hands.file import BUNDLED
@@ -28,6 +29,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 for variable in ("VP_WORKSPACE", "MLFLOW_TRACKING_URI", "PREFECT_API_URL"):
     os.environ.pop(variable, None)
+os.environ["OMP_NUM_THREADS"] = "1"  # two tests run at once
 
 # A background job ignores Ctrl-C, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -177,6 +179,17 @@ class Vp:
                 assert not alive(members)
 
 
+@contextmanager
+def made_once(tmp_path_factory, name):
+    """A folder that pytest's workers share. Tests must copy it before they change it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with FileLock(f"{folder}.lock"):
+        is_new = not folder.exists()
+        folder.mkdir(exist_ok=True)
+        yield Vp(folder), is_new
+
+
 @pytest.fixture
 def vp(tmp_path):
     return Vp(tmp_path)
@@ -185,10 +198,11 @@ def vp(tmp_path):
 @pytest.fixture(scope="session")
 def databases(tmp_path_factory):
     """A workspace with nothing but MLflow's and Prefect's empty databases, which are slow to make."""
-    vp = Vp(tmp_path_factory.mktemp("databases"))
-    process = vp.start("schedule", "remove", "none")
-    assert vp.workspace.tracker.experiment_id
-    assert "Unknown schedule 'none'" in process.communicate()[1]
+    with made_once(tmp_path_factory, "databases") as (vp, is_new):
+        if is_new:
+            process = vp.start("schedule", "remove", "none")
+            assert vp.workspace.tracker.experiment_id
+            assert "Unknown schedule 'none'" in process.communicate()[1]
     return vp
 
 
@@ -229,6 +243,10 @@ def toy_store(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """A reduced `vp run` on the bundled hand, with every Python process's connections noted."""
-    vp = Vp(tmp_path_factory.mktemp("demo"))
-    result = vp.json("run", "--episodes", 100, "--goals", 12, "--set", "updates=1200", **spy_in(vp.folder))
-    return vp, result
+    with made_once(tmp_path_factory, "demo") as (vp, is_new):
+        if is_new:
+            result = vp.json(
+                "run", "--episodes", 100, "--goals", 12, "--set", "updates=1200", **spy_in(vp.folder)
+            )
+            (vp.folder / "result.json").write_text(json.dumps(result))
+    return vp, json.loads((vp.folder / "result.json").read_text())

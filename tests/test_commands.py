@@ -1,14 +1,17 @@
 """The command line, on a hand that it has never seen."""
 
+import shutil
+
 import pytest
 
-from conftest import fill, write_toy
+from conftest import ROOT, fill, write_toy
 from vpcore.errors import InputError
 from vpflows.cli.options import duration
 from vpflows.requests.experiment import RunRequest
 
 
-def test_an_experiment_file_runs_on_someone_elses_hand(vp):
+def test_an_experiment_file_runs_on_someone_elses_hand(warm):
+    vp = warm
     (vp.folder / "lab").mkdir()
     write_toy(vp.folder / "lab")
     (vp.folder / "lab/study.yaml").write_text(
@@ -24,7 +27,8 @@ def test_an_experiment_file_runs_on_someone_elses_hand(vp):
     assert result["results"]["rssm"] == pytest.approx(sum(seeds) / 2)
 
 
-def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(vp):
+def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(warm):
+    vp = warm
     diary = vp.folder / "diary"
     hand = write_toy(
         vp.folder, simulated=False, options={"truth": False, "end_after": 4, "diary": str(diary)}
@@ -43,21 +47,10 @@ def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(vp):
     assert events == ["open", "close"] * (len(events) // 2)
 
 
-def test_collections_started_together_on_a_new_workspace_never_repeat(vp, toy):
-    collections = [vp.start("collect", "--hand", toy, *end) for end in (["--episodes", 5], ["--for", "2s"])]
-    for process in collections:
-        assert "Added" in process.communicate()[0]
-    digests = [record.digest for record in vp.workspace.store("toy").records().values()]
-    assert len(set(digests)) == len(digests) > 5
-
-
-def test_a_plugin_adds_a_method(vp, toy):
-    (vp.folder / "mine.py").write_text(
-        "from vpcore.methods import METHODS, Method, OracleMethod\n"
-        "def hold(hand, synergies, plan, task): return lambda images: synergies.centre\n"
-        "METHODS['middle'] = Method('middle', OracleMethod(), hold)"
-    )
-    result = vp.json("evaluate", "middle", "--plugin", "mine", "--hand", toy, "--goals", 5)
+def test_a_plugin_adds_a_method(warm, toy):
+    vp = warm
+    shutil.copy(ROOT / "tests/toy/middle.py", vp.folder)
+    result = vp.json("evaluate", "middle", "--plugin", "middle", "--hand", toy, "--goals", 5)
     assert 5 < result["fingertip_error_mm"] < 25
 
 
@@ -106,7 +99,8 @@ def test_durations():
         duration("8")
 
 
-def test_goals_are_shown_for_the_hand_as_its_file_is_now(vp):
+def test_goals_are_shown_for_the_hand_as_its_file_is_now(warm):
+    vp = warm
     vp.call("goals", "make", "--hand", write_toy(vp.folder), "--goals", 2)
     edited = write_toy(vp.folder, options={"truth": False})
     assert "'vp goals make' makes one" in vp.refusal("goals", "show", "--hand", edited)

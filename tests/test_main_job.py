@@ -12,6 +12,14 @@ from conftest import outside_hosts
 from vpstorage.run import Run
 
 
+@pytest.fixture(scope="module")
+def job(demo, tmp_path_factory):
+    """A copy to change."""
+    vp = demo[0].copied_to(tmp_path_factory.mktemp("job"))
+    (vp.folder / "notes").write_text("text")
+    return vp, demo[1]
+
+
 def named(vp, name):
     """The oldest run of that name."""
     return [run for run in vp.runs() if run.info.run_name == name][-1]
@@ -54,8 +62,8 @@ def test_mlflow_holds_the_experiment_with_its_trainings_and_evaluations(demo):
         assert timelapse.n_frames == 11
 
 
-def test_evaluating_again_repeats_the_result_and_other_goals_do_not(demo):
-    vp, result = demo
+def test_evaluating_again_repeats_the_result_and_other_goals_do_not(job):
+    vp, result = job
     vp.workspace.tracker.client.set_registered_model_alias("sim-rssm", "champion", "1")
     again = vp.json("evaluate", "sim-rssm@champion", "--goals", 12)
     assert again["fingertip_error_mm"] == result["results"]["rssm"]
@@ -73,8 +81,8 @@ def test_evaluating_again_repeats_the_result_and_other_goals_do_not(demo):
     assert len(set(seeds)) == len(seeds) == 3 + 12 + 100
 
 
-def test_pose_takes_the_posture_in_colour_pictures(demo):
-    vp, _ = demo
+def test_pose_takes_the_posture_in_colour_pictures(job):
+    vp, _ = job
     folder = Path(vp.json("goals", "show", "--out", "pictures")["folder"])
     with Image.open(folder / "goal-1-front.png") as front:
         front.resize((500, 500)).save(folder / "photo.jpg")
@@ -94,28 +102,28 @@ def test_pose_takes_the_posture_in_colour_pictures(demo):
         ("evaluate sim-rssm@best", "Unknown alias"),
         ("evaluate sim-rssm --hand sim-five", "trained for hand 'sim' and cannot drive 'sim-five'"),
         ("evaluate sim-rssm --goal-set none", "Unknown goal set"),
-        ("pose sim-rssm --goal front=connections", "not a picture"),
+        ("pose sim-rssm --goal front=notes", "not a picture"),
         ("collect --hand sim-five --store sim --episodes 1", "another hand"),
     ],
 )
-def test_bad_input_is_refused_at_once(demo, arguments, message):
-    assert message in demo[0].refusal(*arguments.split())
+def test_bad_input_is_refused_at_once(job, arguments, message):
+    assert message in job[0].refusal(*arguments.split())
 
 
-def test_stores_and_models_are_listed(demo):
-    vp, _ = demo
+def test_stores_and_models_are_listed(job):
+    vp, _ = job
     info = vp.json("store", "info", "sim")
     assert (info["episodes"], info["steps"]) == (100, 2500)
     assert vp.json("store", "list") == {"stores": {"sim": {"hand": "sim", "episodes": 100}}}
     assert set(vp.json("model", "list")["models"]) == {"sim-rssm", "sim-servo", "sim-regression-random"}
 
 
-def test_the_ui_command_serves_the_runs(demo):
-    process = demo[0].start("ui", "--port", 0, "--json")
+def test_the_ui_command_serves_the_runs(job):
+    process = job[0].start("ui", "--port", 0, "--json")
     try:
         server = json.loads(process.stdout.readline())["mlflow_url"].partition("/#")[0]
         assert server.startswith("http://127.0.0.1:")
-        run = httpx.get(f"{server}/api/2.0/mlflow/runs/get", params={"run_id": demo[1]["run_id"]}).json()[
+        run = httpx.get(f"{server}/api/2.0/mlflow/runs/get", params={"run_id": job[1]["run_id"]}).json()[
             "run"
         ]
         assert run["info"]["status"] == "FINISHED"

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from conftest import Vp, alive, cut_power, family, outside_hosts, post, spy_in, wait_for, write_toy
+from conftest import ROOT, Vp, alive, cut_power, family, outside_hosts, post, spy_in, wait_for, write_toy
 from vpcore.hands.opening import open_hand
 from vpflows.unattended.deployments import templates
 
@@ -190,6 +190,42 @@ def test_the_printed_links_lead_to_the_runs_a_chart_and_a_timelapse(served):
         back = page.get_by_role("link", name="Open in MLflow").first.get_attribute("href")
         assert back == links["mlflow_url"].replace("/runs?", f"/runs/{result['run_id']}?")
         assert [url for url in asked if not url.startswith(("http://127.0.0.1:", "data:", "blob:"))] == []
+
+
+def test_cancelling_in_prefect_releases_the_hand_for_good(served):
+    vp, _, links = served
+    options = {"seconds": 0.02, "diary": str(vp.folder / "diary")}
+    hand = write_toy(vp.folder, name="endless", simulated=False, options=options)
+    id = start(links, "collect", hand=str(hand), seconds=3600)
+    wait_for(lambda: "endless" in vp.workspace.store_names() and vp.workspace.store("endless").ids())
+    ask(links, f"flow_runs/{id}/set_state", state={"type": "CANCELLING"})
+    wait_for(lambda: vp.workspace.journal.find(id).settled)
+    assert state(links, id)["type"] == "CANCELLED"
+    assert (vp.folder / "diary").read_text().endswith("close\n")
+
+
+def test_a_killed_evaluation_goes_on_without_repeating_an_attempt(served):
+    vp, process, links = served
+    hand = write_toy(vp.folder, name="tried", options={"seconds": 0.05})
+    id = start(
+        links,
+        "evaluate",
+        model="middle",
+        hand=str(hand),
+        goals=6,
+        plugins=[str(ROOT / "tests/toy/middle.py")],
+    )
+
+    def attempts():
+        return list(vp.workspace.root.glob("attempts/tried-*/episodes/*/zarr.json"))
+
+    wait_for(attempts)
+    part(process, "prefect.engine").kill()
+    assert len(attempts()) < 6
+    wait_for(lambda: state(links, id)["type"] == "COMPLETED")
+    assert len(attempts()) == 6
+    (run,) = (run for run in vp.runs() if run.data.tags.get("vp.prefect_run") == id)
+    assert (run.info.status, run.data.metrics["step_ms"] > 0) == ("FINISHED", True)
 
 
 def test_parts_that_die_come_back_and_a_killed_run_goes_on(served):

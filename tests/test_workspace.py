@@ -20,11 +20,13 @@ from vpstorage.workspace import Workspace
 
 
 def test_commands_started_at_once_on_a_new_workspace_all_work(vp, toy):
-    processes = [vp.start("collect", "--hand", toy, "--episodes", 2, "--json") for _ in range(3)]
+    ends = (["--episodes", 2], ["--episodes", 2], ["--for", "1s"])
+    processes = [vp.start("collect", "--hand", toy, *end, "--json") for end in ends]
     processes.append(vp.start("status", "--json"))
     outputs = [process.communicate() for process in processes]
     assert [process.returncode for process in processes] == [0] * 4, outputs
-    assert len({record.digest for record in vp.workspace.store("toy").records().values()}) == 6
+    added = sum(json.loads(out)["episodes"] for out, _ in outputs[:3])
+    assert len({record.digest for record in vp.workspace.store("toy").records().values()}) == added > 4
     assert {run.info.run_id for run in vp.runs()} == {json.loads(out)["run_id"] for out, _ in outputs[:3]}
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from filelock import FileLock
@@ -43,9 +44,14 @@ class Bucket:
         return sorted({path.rstrip("/").rpartition("/")[2] for path in paths} - {""})
 
     def groups(self, folder: str, prefix: str) -> list[str]:
-        """Fetching each mark tells that it exists, and is needed only once."""
-        names = (name for name in self.names(folder) if name.startswith(prefix) and name != MARK)
-        marks = {name: f"{folder}/{name}/{MARK}" for name in names}
+        if prefix:  # a few among many: list just their files
+            start = f"{folder}/{prefix}"
+            with self._naming_failure():
+                keys = (entry["path"] for page in self._s3.list(folder, offset=start) for entry in page)
+                paths = [key.split("/")[1:] for key in takewhile(lambda key: key.startswith(start), keys)]
+            return sorted(name for name, *rest in paths if rest == [MARK])
+        # Fetching each mark tells that it exists, and is needed only once.
+        marks = {name: f"{folder}/{name}/{MARK}" for name in self.names(folder) if name != MARK}
         found = self._cached(list(marks.values()))
         return [name for name, mark in marks.items() if mark in found]
 
@@ -57,9 +63,9 @@ class Bucket:
             raise FileNotFoundError(f"{self._url}/{key} is missing")
         return content
 
-    def read_fixed(self, keys: Sequence[str]) -> list[bytes]:
+    def read_fixed(self, keys: Sequence[str]) -> Iterator[bytes]:
         found = self._cached(keys)
-        return [found[key] if key in found else self.read(key) for key in keys]
+        return (found[key] if key in found else self.read(key) for key in keys)
 
     def forget(self, keys: Sequence[str]) -> None:
         self._cache.drop([self._identity + key for key in keys])

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -28,7 +28,7 @@ class Files(Protocol):
     def read(self, key: str) -> bytes:
         """A file that may have been replaced since it was last read."""
 
-    def read_fixed(self, keys: Sequence[str]) -> list[bytes]:
+    def read_fixed(self, keys: Sequence[str]) -> Iterator[bytes]:
         """Files of finished groups, which never change."""
 
     def forget(self, keys: Sequence[str]) -> None:
@@ -69,8 +69,8 @@ class Folder:
     def read(self, key: str) -> bytes:
         return (self._path / key).read_bytes()
 
-    def read_fixed(self, keys: Sequence[str]) -> list[bytes]:
-        return [self.read(key) for key in keys]
+    def read_fixed(self, keys: Sequence[str]) -> Iterator[bytes]:
+        return map(self.read, keys)
 
     def forget(self, keys: Sequence[str]) -> None:
         """There are no copies."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
@@ -37,7 +37,6 @@ class Entry(BaseModel):
     """How many random ones each of its jobs has added."""
     settled: bool = False
     """Whether an interruption has been dealt with."""
-    result: dict[str, Any] | None = None
     seen: datetime = Field(default_factory=lambda: datetime.now(UTC))
     """Its last sign of life."""
 

@@ -1,6 +1,7 @@
 """One episode as one Zarr group. docs/store.md describes the format."""
 
 import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -50,18 +51,19 @@ def write_episode(files: Files, folder: str, episode: Episode) -> None:
     files.write_group(folder, encoded, group_mark(record.model_dump(mode="json")))
 
 
-def read_record(files: Files, folder: str) -> Record:
-    (mark,) = files.read_fixed([f"{folder}/{MARK}"])
-    try:
-        return Record.model_validate(attributes_of(mark))
-    except Exception:
-        files.forget([f"{folder}/{MARK}"])
-        raise
+def read_records(files: Files, folders: Sequence[str]) -> Iterator[Record]:
+    keys = [f"{folder}/{MARK}" for folder in folders]
+    for key, mark in zip(keys, files.read_fixed(keys), strict=True):
+        try:
+            yield Record.model_validate(attributes_of(mark))
+        except Exception:
+            files.forget([key])
+            raise
 
 
 def read_episode(files: Files, folder: str) -> Episode:
     """Raises ValueError or OSError if anything is missing, or differs from what was written."""
-    record = read_record(files, folder)
+    (record,) = read_records(files, [folder])
     nodes = {name: f"{folder}/{_node(name)}" for name in record.arrays}
     keys = [f"{node}/{MARK}" for node in nodes.values()]
     try:

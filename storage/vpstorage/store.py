@@ -16,7 +16,7 @@ from vpcore.data.spec import HandSpec
 from vpcore.errors import InputError, VpError
 from vpstorage.care import Care
 from vpstorage.files import MARK, Files, Folder
-from vpstorage.layout import Record, attributes_of, group_mark, read_episode, read_record, write_episode
+from vpstorage.layout import Record, attributes_of, group_mark, read_episode, read_records, write_episode
 
 FORMAT, VERSION = "visual-posturing-episodes", 1
 LEARNED_FROM = ("random", "practice", "imported")
@@ -100,16 +100,21 @@ class Store:
         return self._files.exists(f"episodes/{id}/{MARK}")
 
     def record(self, id: str) -> Record:
-        with self._naming_damage(id):
-            return read_record(self._files, f"episodes/{id}")
+        return self.records([id])[id]
 
-    def records(self) -> dict[str, Record]:
-        return {id: self.record(id) for id in self.ids()}
+    def records(self, ids: Sequence[str] | None = None) -> dict[str, Record]:
+        """By default, of all episodes."""
+        ids = self.ids() if ids is None else ids
+        records, found = read_records(self._files, [f"episodes/{id}" for id in ids]), {}
+        for id in ids:
+            with self._naming_damage(id):
+                found[id] = next(records)
+        return found
 
     def learnable(self) -> dict[str, Record]:
         """The episodes that training may use."""
         aside = self.care.aside_ids()
-        records = {id: self.record(id) for id in self.ids() if id not in aside}
+        records = self.records([id for id in self.ids() if id not in aside])
         return {id: record for id, record in records.items() if record.origin.purpose in LEARNED_FROM}
 
     def read(self, id: str) -> Episode:
@@ -168,7 +173,7 @@ class Selection:
         return self.store.read(self.ids[index])
 
     def digests(self) -> dict[str, str]:
-        return {id: self.store.record(id).digest for id in self.ids}
+        return {id: record.digest for id, record in self.store.records(self.ids).items()}
 
 
 def _create(place: Place, hand: HandSpec) -> None:

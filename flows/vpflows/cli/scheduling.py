@@ -70,7 +70,8 @@ def current_schedules(this: Command) -> tuple[list["Schedule"], bool]:
     if has_own_prefect():
         return read_copy(this.workspace), is_served(this.workspace)
     with _schedules(this) as schedules:
-        return schedules.all(), schedules.are_served()
+        found = schedules.all()
+        return found, schedules.are_served(found)
 
 
 @app.command("list")
@@ -123,7 +124,7 @@ def _schedules(this: Command) -> Iterator["Schedules"]:
 
 
 def _show(this: Command, verb: str, schedule: "Schedule", schedules: "Schedules") -> None:
-    serving = schedules.are_served()
+    serving = schedules.are_served([schedule])
     state = "It is paused." if schedule.paused else f"Its next run is at {moment(schedule.next_run)}."
     this.show(_facts(schedule) | {"serving": serving}, f"{verb} {schedule.name}: {schedule.timing}. {state}")
     if not serving:

@@ -32,7 +32,14 @@ class GoalsRequest(HandRequest):
         store = Store.for_hand(place, hand.spec)
         check_goals_fit(workspace, store, hand)
         job = Job(
-            self.split, hand.address, store, f"goal/{self.split}{draw}", GOAL_JUMPS, "goal", jump_share=1
+            self.split,
+            hand.address,
+            store,
+            f"goal/{self.split}{draw}",
+            GOAL_JUMPS,
+            "goal",
+            jump_share=1,
+            keep_free_gb=workspace.config.keep_free_gb,
         )
         if job.ids() != store.ids():
             raise InputError(

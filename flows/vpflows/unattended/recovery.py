@@ -1,5 +1,6 @@
 """Clearing up after a power cut, a kill or a time with nothing serving."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -7,10 +8,11 @@ from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled, Crashed, Scheduled
+from prefect.states import Cancelled, Completed, Crashed, Failed, Scheduled
 
+from vpcore.errors import VpError
 from vpflows.links import prefect_link
 from vpflows.unattended.alarm import raise_alarm
 from vpflows.unattended.deployments import POOL
@@ -21,6 +23,11 @@ from vpstorage.workspace import Workspace
 
 ATTEMPTS = 3
 """A run that keeps dying may be the cause, as when it runs out of memory."""
+ENDS: dict[str, Callable[[str], State]] = {
+    "finished": lambda message: Completed(message=message),
+    "failed": lambda message: Failed(message=message),
+    "skipped": skipped,
+}
 
 
 def interrupted(workspace: Workspace, since: datetime) -> list[Entry]:
@@ -30,6 +37,8 @@ def interrupted(workspace: Workspace, since: datetime) -> list[Entry]:
 
 def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> None:
     """Let an interrupted run go on if it was a worker's and recent, or else close it."""
+    with suppress(VpError):  # a tracking server may be away
+        workspace.tracker.tidy()
     seen = entry.seen
     recent = datetime.now(UTC) - seen < timedelta(minutes=workspace.config.late_minutes)
     with suppress(ObjectNotFound):
@@ -52,11 +61,13 @@ def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> Non
     workspace.journal.save(entry, seen)
 
 
-def requeue_unstarted(client: SyncPrefectClient, workspace: Workspace) -> None:
-    """Runs that a dead worker took and never began. Only for a pool's one worker, before it starts."""
+def close_the_books(client: SyncPrefectClient, workspace: Workspace) -> None:
+    """Mend the runs that a workspace's own server wrongly takes to be going on. Its worker must be down."""
     for run in _runs(client, {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}):
         entry = workspace.journal.find(str(run.id))
-        if entry is None or entry.settled:
+        if entry and entry.outcome in ENDS:  # the server was away when it ended
+            client.set_flow_run_state(run.id, ENDS[entry.outcome](entry.message), force=True)
+        elif run.deployment_id and (entry is None or entry.settled):  # a worker took it, and died
             client.set_flow_run_state(run.id, Scheduled(scheduled_time=run.expected_start_time), force=True)
 
 
@@ -66,7 +77,7 @@ def drop_missed(client: SyncPrefectClient, workspace: Workspace, queues: list[st
         "state": {"type": {"any_": ["SCHEDULED"]}},
         "next_scheduled_start_time": {"before_": datetime.now(UTC)},
     }
-    for run in _runs(client, overdue | ({"work_queue_name": {"any_": queues}} if queues else {})):
+    for run in _runs(client, overdue | ({"work_queue_name": {"any_": queues}} if queues else {}), POOL):
         if run.auto_scheduled and (reason := why_missed(run, workspace)):
             client.set_flow_run_state(run.id, skipped(reason), force=True)
             _note_skipped(client, workspace, run, reason)
@@ -93,11 +104,11 @@ def _is_paused(client: SyncPrefectClient, run: FlowRun) -> bool:
         return True
 
 
-def _runs(client: SyncPrefectClient, conditions: dict[str, Any]) -> list[FlowRun]:
+def _runs(client: SyncPrefectClient, conditions: dict[str, Any], pool: str | None = None) -> list[FlowRun]:
     runs: list[FlowRun] = []
     while page := client.read_flow_runs(
         flow_run_filter=FlowRunFilter.model_validate(conditions),
-        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [POOL]}}),
+        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [pool]}}) if pool else None,
         offset=len(runs),
     ):
         runs += page

@@ -42,7 +42,7 @@ def run(ready: Callable[[], None]) -> None:
         for entry in recovery.interrupted(workspace, datetime.now(UTC) - MEMORY):
             recovery.settle(client, workspace, entry)
         if has_own_prefect():
-            recovery.requeue_unstarted(client, workspace)
+            recovery.close_the_books(client, workspace)
         recovery.drop_missed(client, workspace, queues)
         deployed = deployments.are_deployed(client)
     if not deployed:

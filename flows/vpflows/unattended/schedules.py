@@ -9,6 +9,7 @@ from typing import Any
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import DeploymentFilter
+from prefect.client.schemas.objects import WorkQueueStatus
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
@@ -77,14 +78,13 @@ class Schedules:
         self.all()
         return _described(deployment)
 
-    def are_served(self) -> bool:
-        """Whether any worker of the pool is up."""
+    def are_served(self, schedules: list[Schedule]) -> bool:
+        """Whether a worker is taking runs from each one's queue."""
         if has_own_prefect():
             return is_served(self._workspace)
-        response = self._client.request(
-            "POST", "/work_pools/filter", json={"work_pools": {"name": {"any_": [POOL]}}}
-        )
-        return any(pool["status"] == "READY" for pool in response.json())
+        queues = self._client.read_work_queues(POOL) if schedules else []
+        polled = {queue.name for queue in queues if queue.status == WorkQueueStatus.READY}
+        return bool(schedules) and {schedule.queue for schedule in schedules} <= polled
 
     def _deploy(
         self, name: str, flow: str, parameters: dict[str, Any], hand: str, timing: Timing, queue: str

@@ -73,8 +73,7 @@ def conduct(body: Callable[[R, Shift], Result], request: R, workspace: str | Non
             if shift.entry.unattended:
                 held.enter_context(shown_by(partial(logged, get_run_logger().info)))
             _take_turn(shift, run, request.driven_hand(), held)
-            shift.entry.result = body(request, shift)
-            return shift.entry.result
+            return body(request, shift)
     except Skip as skip:
         return skipped(str(skip))
     finally:
