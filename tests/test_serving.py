@@ -43,7 +43,7 @@ def test_a_schedule_survives_a_power_cut_and_a_move_with_nothing_lost_or_doubled
     with warm.serving() as (process, _):
         warm.call(*collect, "--every", "1h", "--name", "idle")
         warm.call("schedule", "pause", "idle")
-        assert warm.json(*collect, "--every", "4s")["serving"]
+        assert warm.json(*collect, "--every", "7s")["serving"]
         job = wait_for(lambda: next((job for job, n in jobs(warm).items() if 1 < n < 6), None))
         cut_power(process)
     store = warm.workspace.store("toy")
@@ -56,7 +56,7 @@ def test_a_schedule_survives_a_power_cut_and_a_move_with_nothing_lost_or_doubled
         "idle": True,
     }
     assert "power was cut" in warm.call("status")[0]
-    time.sleep(9)  # so that runs are missed
+    time.sleep(14)  # so that runs are missed
     (folder / "diary").unlink()
 
     vp = Vp(tmp_path_factory.mktemp("moved"))
@@ -76,7 +76,7 @@ def test_a_schedule_survives_a_power_cut_and_a_move_with_nothing_lost_or_doubled
     assert set(jobs(vp).values()) == {8}
     assert len({record.digest for record in records.values()}) == len(records)
     assert sum(run["state_type"] == "COMPLETED" for run in runs) == len(jobs(vp))
-    since = restarted - timedelta(seconds=9)
+    since = restarted - timedelta(seconds=14)
     missed = [run for run in runs if since < datetime.fromisoformat(run["expected_start_time"]) < restarted]
     assert len(missed) >= 2
     assert {run["state_name"] for run in missed} == {"Skipped"}

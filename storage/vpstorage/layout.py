@@ -67,7 +67,7 @@ def read_episode(files: Files, folder: str) -> Episode:
     nodes = {name: f"{folder}/{_node(name)}" for name in record.arrays}
     keys = [f"{node}/{MARK}" for node in nodes.values()]
     try:
-        marks = files.read_fixed(keys)
+        marks = list(files.read_fixed(keys))
         # Zarr would read a missing chunk as zeros, which passes for a masked frame. So each is asked for.
         chunk_keys = [f"{node}/{_chunk(mark)}" for node, mark in zip(nodes.values(), marks, strict=True)]
         keys += chunk_keys

@@ -22,12 +22,31 @@ class HandBusy(VpError):
     """Another process has the hand."""
 
 
+_spare: set[str] = set()
+"""The locks of hands that this process has reserved, and does not have open."""
+
+
+@contextmanager
+def reserve(file: HandFile, who: str) -> Iterator[None]:
+    """Keep other processes from the hand, while this one opens and closes it as it likes."""
+    with own(file, who):
+        _spare.add(key := _lock(file)[0].lock_file)
+        try:
+            yield
+        finally:
+            _spare.discard(key)
+
+
 @contextmanager
 def own(file: HandFile, who: str | None = None) -> Iterator[None]:
-    """Hold the device's lock, which its holder may take again. The system frees it when the process ends."""
+    """Hold the device's lock. The system frees it when the process ends, however that happens."""
     lock, note = _lock(file)
-    if lock.is_locked:
-        yield
+    if lock.lock_file in _spare:
+        _spare.remove(lock.lock_file)
+        try:
+            yield
+        finally:
+            _spare.add(lock.lock_file)
         return
     try:
         lock.acquire(PATIENCE)
@@ -54,7 +73,7 @@ def owner(file: HandFile) -> str | None:
 def _lock(file: HandFile) -> tuple[FileLock, Path]:
     device = fingerprint(file.unit) if file.unit else fingerprint(file.gymnasium, repr(file.options))
     path = Path(tempfile.gettempdir(), f"vp-hand-{device}.lock")
-    return FileLock(path, mode=0o666, is_singleton=True), path.with_suffix(".owner")
+    return FileLock(path, mode=0o666), path.with_suffix(".owner")
 
 
 def _read(note: Path) -> str:

@@ -25,6 +25,8 @@ from vpstorage.journal import MEMORY
 from vpstorage.workspace import Workspace
 
 ROUND_SECONDS = 5
+MOST_RUNS = 16
+"""At once, counting those that wait for a hand. A schedule may fire faster than its runs can start."""
 
 
 class _Job(ProcessJobConfiguration):
@@ -49,7 +51,11 @@ def run(ready: Callable[[], None]) -> None:
         threading.Thread(target=deployments.deploy_all, daemon=True).start()
     threading.Thread(target=_keep_tidy, args=(workspace.root, queues), daemon=True).start()
     worker = ProcessWorker(
-        deployments.POOL, queues, f"vp serve on {socket.gethostname()}", prefetch_seconds=1e-3
+        deployments.POOL,
+        queues,
+        f"vp serve on {socket.gethostname()}",
+        prefetch_seconds=1e-3,
+        limit=MOST_RUNS,
     )
     worker.job_configuration = _Job
     asyncio.run(worker.start(printer=lambda _: ready()))

@@ -12,7 +12,7 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Cancelled
 
 from vpcore.hands.file import HandFile
-from vpcore.hands.lock import HandBusy, own
+from vpcore.hands.lock import HandBusy, reserve
 from vpstorage.workspace import Workspace
 
 STARTING = timedelta(minutes=1)
@@ -71,7 +71,7 @@ def turn_at(file: HandFile, run: FlowRun, workspace: Workspace, who: str) -> Ite
         while True:
             try:
                 if not file.is_simulated:
-                    held.enter_context(own(file, who))
+                    held.enter_context(reserve(file, who))
                 elif run.deployment_id:
                     held.enter_context(workspace.lock(f"hand-{file.name}").acquire(blocking=False))
                 break
