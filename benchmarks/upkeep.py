@@ -18,6 +18,7 @@ from vpflows.workers import usable_cores
 
 WORN = {"stretch": 3, "turned": {"front": 10}}
 SLIGHT = {"1 mm": {"stretch": 1}, "3 degrees": {"turned": {"front": 3}}}
+DUEL = "{new_error:.2f} against {old_error:.2f}: {verdict}"
 
 
 def story(seed: int, nights: int) -> dict[str, str]:
@@ -48,15 +49,11 @@ def story(seed: int, nights: int) -> dict[str, str]:
         "Unchanged: retrainings": f"{sum(night['retrained'] for night in quiet)} of {nights}",
         "Unchanged: drift": f"{min(ratios):.2f} to {max(ratios):.2f}",
         **{f"{name} alone: drift": f"{ratio:.2f}" for name, ratio in slight.items()},
-        "A poor challenger against the champion, mm": "{new_error:.2f} against {old_error:.2f}: {verdict}".format(
-            **poor
-        ),
+        "A poor challenger against the champion, mm": DUEL.format(**poor),
         "A snapped tendon": snapped,
         "Worn: drift": f"{worn['drift']:.2f}",
         "Worn: slack found, mm": ", ".join(f"{amount:.2f}" for amount in worn["take_up"].values()),
-        "Worn: the challenger against the champion, mm": "{new_error:.2f} against {old_error:.2f}: {verdict}".format(
-            **worn
-        ),
+        "Worn: the challenger against the champion, mm": DUEL.format(**worn),
         "Worn: the new champion on new test goals, mm": f"{last:.2f} ({last / first:.2f} times the first)",
     }
 

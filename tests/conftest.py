@@ -22,6 +22,8 @@ from hypothesis import settings
 from vpcore.hands.file import BUNDLED
 from vpcore.hands.opening import inspect_hand
 from vpflows.collector import Job, record_count, record_here
+from vpflows.servers.addresses import listen
+from vpflows.servers.prefect_api import ONLY_THE_API, prefect_server
 from vpstorage.store import Store
 from vpstorage.workspace import Workspace
 
@@ -159,9 +161,9 @@ class Vp:
     def configure(self, **settings):
         (self.workspace.folder() / "settings.yaml").write_text(yaml.safe_dump(settings))
 
-    def copied_to(self, folder):
+    def copied_to(self, folder, environment=None):
         shutil.copytree(self.workspace.root, folder / "vp-workspace", dirs_exist_ok=True)
-        return Vp(folder)
+        return Vp(folder, environment or {})
 
     @contextmanager
     def serving(self):
@@ -210,6 +212,22 @@ def databases(tmp_path_factory):
 def warm(databases, tmp_path):
     """Like `vp`, and quicker to start."""
     return databases.copied_to(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared_prefect(databases, tmp_path_factory):
+    """The environment for a Prefect server that is up already, which saves each command a few seconds."""
+    home = databases.copied_to(tmp_path_factory.mktemp("prefect")).workspace
+    environment = {"PREFECT_HOME": str(home.folder("prefect"))}
+    with listen() as listener, prefect_server(home, listener, environment | ONLY_THE_API) as (_, wait):
+        wait()
+        yield environment | {"PREFECT_API_URL": "http://{}:{}/api".format(*listener.getsockname())}
+
+
+@pytest.fixture
+def quick(warm, shared_prefect):
+    """Like `warm`, for tests that are not about the servers."""
+    return Vp(warm.folder, shared_prefect)
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import pytest
 
 from conftest import ROOT, fill, write_toy
 from vpcore.errors import InputError
-from vpflows.cli.options import duration
+from vpflows.durations import duration
 from vpflows.requests.experiment import RunRequest
 
 
-def test_an_experiment_file_runs_on_someone_elses_hand(warm):
-    vp = warm
+def test_an_experiment_file_runs_on_someone_elses_hand(quick):
+    vp = quick
     (vp.folder / "lab").mkdir()
     write_toy(vp.folder / "lab")
     (vp.folder / "lab/study.yaml").write_text(
@@ -27,8 +27,8 @@ def test_an_experiment_file_runs_on_someone_elses_hand(warm):
     assert result["results"]["rssm"] == pytest.approx(sum(seeds) / 2)
 
 
-def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(warm):
-    vp = warm
+def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(quick):
+    vp = quick
     diary = vp.folder / "diary"
     hand = write_toy(
         vp.folder, simulated=False, options={"truth": False, "end_after": 4, "diary": str(diary)}
@@ -47,8 +47,8 @@ def test_a_real_hand_with_no_ground_truth_is_scored_by_its_pictures(warm):
     assert events == ["open", "close"] * (len(events) // 2)
 
 
-def test_a_plugin_adds_a_method(warm, toy):
-    vp = warm
+def test_a_plugin_adds_a_method(quick, toy):
+    vp = quick
     shutil.copy(ROOT / "tests/toy/middle.py", vp.folder)
     result = vp.json("evaluate", "middle", "--plugin", "middle", "--hand", toy, "--goals", 5)
     assert 5 < result["fingertip_error_mm"] < 25
@@ -99,8 +99,8 @@ def test_durations():
         duration("8")
 
 
-def test_goals_are_shown_for_the_hand_as_its_file_is_now(warm):
-    vp = warm
+def test_goals_are_shown_for_the_hand_as_its_file_is_now(quick):
+    vp = quick
     vp.call("goals", "make", "--hand", write_toy(vp.folder), "--goals", 2)
     edited = write_toy(vp.folder, options={"truth": False})
     assert "'vp goals make' makes one" in vp.refusal("goals", "show", "--hand", edited)

@@ -73,6 +73,13 @@ def test_unfinished_and_set_aside_episodes_and_turns_work_as_on_a_disk(s3, tmp_p
         assert sorted(pool.map(claim, "abcdef")) == list(range(6))
 
 
+def test_a_worker_that_cannot_see_the_workspace_caches_in_its_own(s3, tmp_path, toy_store, monkeypatch):
+    sent = pickle.dumps(upload(Workspace(tmp_path / "flow"), "sent", toy_store, 1))
+    monkeypatch.setenv("VP_WORKSPACE", str(tmp_path / "worker"))
+    assert digests(pickle.loads(sent)) == digests(toy_store)[:1]
+    assert [path.name for path in tmp_path.iterdir()] == ["worker"]
+
+
 def test_a_wrong_bucket_or_key_is_named(s3, tmp_path, toy_store, monkeypatch):
     with pytest.raises(InputError, match="s3://BUCKET/NAME"):
         Workspace(tmp_path).store("gs://lab/x")

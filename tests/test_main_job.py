@@ -13,9 +13,9 @@ from vpstorage.run import Run
 
 
 @pytest.fixture(scope="module")
-def job(demo, tmp_path_factory):
+def job(demo, shared_prefect, tmp_path_factory):
     """A copy to change."""
-    vp = demo[0].copied_to(tmp_path_factory.mktemp("job"))
+    vp = demo[0].copied_to(tmp_path_factory.mktemp("job"), shared_prefect)
     (vp.folder / "notes").write_text("text")
     return vp, demo[1]
 

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from conftest import fill, write_sim, write_toy
@@ -79,6 +80,16 @@ def test_slack_is_measured_from_the_tensions(tmp_path, stretch):
     with open_hand(write_sim(tmp_path, wear={"stretch": stretch})) as hand:
         slack = measure_slack(hand, reference)
     assert slack == pytest.approx(dict.fromkeys(hand.spec.fingers, stretch) if stretch else {}, abs=0.15)
+
+
+def test_a_finger_whose_sensors_read_nothing_is_not_pulled(tmp_path):
+    reference = fill(tmp_path / "store", "sim", 1).read("job-0000000")
+    silent = [motor for motor in inspect_hand("sim").spec.motors if motor.startswith("index")]
+    with open_hand(write_sim(tmp_path, wear={"stretch": 1, "snapped": silent})) as hand:
+        step, pulls = hand.env.step, []
+        hand.env.step = lambda targets: pulls.append(targets[5:10]) or step(targets)
+        assert "index" not in measure_slack(hand, reference)
+    assert np.max(pulls) <= reference.targets[:, 5:10].max()
 
 
 def test_wear_names_real_parts(tmp_path):

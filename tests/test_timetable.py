@@ -1,8 +1,10 @@
 """When schedules fire, and what they remember."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
+from prefect.client.schemas.objects import FlowRun
 
 from conftest import write_toy
 from vpcore.errors import InputError
@@ -10,6 +12,7 @@ from vpflows.requests.evaluate import EvaluateRequest
 from vpflows.requests.experiment import RunRequest
 from vpflows.unattended.anchoring import anchored
 from vpflows.unattended.timetable import Timing
+from vpflows.unattended.turns import Skip, check_due
 from vpstorage.workspace import Workspace
 
 
@@ -34,6 +37,15 @@ def test_a_cron_follows_its_zones_clock(month, hour):
 def test_a_wrong_time_is_refused(cron, every, zone, message):
     with pytest.raises(InputError, match=message):
         Timing.parse(cron, every, zone)
+
+
+def test_a_plain_workers_run_skips_itself_when_it_is_long_overdue(tmp_path):
+    due = datetime.now(UTC) - timedelta(hours=2)
+    run = FlowRun(flow_id=uuid4(), expected_start_time=due, auto_scheduled=True, run_count=1)
+    with pytest.raises(Skip, match="It was due at"):
+        check_due(run, Workspace(tmp_path))
+    for exempt in ({"auto_scheduled": False}, {"run_count": 2}):  # started by someone, or a retry
+        check_due(run.model_copy(update=exempt), Workspace(tmp_path))
 
 
 def test_a_scheduled_request_does_not_depend_on_the_folder_it_was_made_in(tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ from vpstorage.run import Run
 
 
 @pytest.fixture(scope="module")
-def trained(databases, tmp_path_factory):
+def trained(databases, shared_prefect, tmp_path_factory):
     """A toy hand with a model. Its file never changes; `world` says what has happened to it."""
-    vp = databases.copied_to(tmp_path_factory.mktemp("trained"))
+    vp = databases.copied_to(tmp_path_factory.mktemp("trained"), shared_prefect)
     hand = write_toy(vp.folder, options={"world": "world"})
     small = ["--set", "updates=400", "--set", "train.held_out=0.25"]
     vp.call("run", "--hand", hand, "--method", "rssm", "--episodes", 40, "--goals", 3, *small)
@@ -21,7 +21,14 @@ def trained(databases, tmp_path_factory):
 
 @pytest.fixture
 def toy_lab(trained, tmp_path):
-    return trained[0].copied_to(tmp_path), ["upkeep", "toy-rssm", "--hand", trained[1], "--goals", 12]
+    return trained[0].copied_to(tmp_path, trained[0].environment), [
+        "upkeep",
+        "toy-rssm",
+        "--hand",
+        trained[1],
+        "--goals",
+        12,
+    ]
 
 
 def happen(vp, **world):
@@ -103,8 +110,8 @@ def test_one_hands_upkeep_cannot_move_anothers_champion(toy_lab):
     )
 
 
-def test_the_simulated_hand_is_retrained_when_worn_and_stopped_when_snapped(demo, tmp_path):
-    vp = demo[0].copied_to(tmp_path)
+def test_the_simulated_hand_is_retrained_when_worn_and_stopped_when_snapped(demo, shared_prefect, tmp_path):
+    vp = demo[0].copied_to(tmp_path, shared_prefect)
     upkeep = ["upkeep", "sim-rssm", "--hand", tmp_path / "sim.yaml", "--goals", 12]
     write_sim(tmp_path, wear={"snapped": ["index.flexor"]})
     assert "motor index.flexor no longer moves" in vp.call(*upkeep, code=1)[1]

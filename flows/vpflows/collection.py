@@ -11,7 +11,7 @@ from prefect import flow
 from vpcore.hands.opening import Hand, inspect_hand, open_hand
 from vpflows.cluster import run_each
 from vpflows.collector import Job, Recorder, record_count, record_for, record_here
-from vpflows.inspection import inspect_rig
+from vpflows.inspection import require_mended
 from vpflows.links import reported
 from vpflows.requests.collect import CollectRequest
 from vpflows.requests.goals import GoalsRequest
@@ -41,6 +41,7 @@ def _collect(request: CollectRequest, shift: Shift) -> Result:
     with reported(shift.workspace, f"collect {hand.spec.name}", "collection", hand.spec.name) as report:
         settings = request.model_dump(exclude={"hand", "workers"}, exclude_none=True)
         report.params |= {key: str(value) for key, value in (settings | {"store": store.path}).items()}
+        require_mended(hand, store)
         try:
             added = record_episodes(request, hand, random_job(request, hand, store, shift.job, shift), shift)
         finally:
@@ -71,8 +72,6 @@ def record_episodes(request: CollectRequest, hand: Hand, job: Job, shift: Shift)
     It is no step, because Prefect would send its arguments to a cluster along with each batch.
     """
     store, scheduler = job.store, shift.workspace.config.dask
-    if store.care.rig(hand.unit).faults:
-        inspect_rig(hand, store)  # a rig that was found broken is not driven on until it passes
     recorder: Recorder = partial(record_here, workers=request.workers)
     if scheduler and hand.simulated and not request.workers:
         recorder = partial(_record_on, scheduler)

@@ -16,6 +16,7 @@ from vpcore.settings import fingerprint
 from vpflows.cluster import run_each, shared_state
 from vpflows.collection import random_job, record_episodes, record_goals
 from vpflows.evaluation import Bench, Evaluation, score
+from vpflows.inspection import require_mended
 from vpflows.links import tracked
 from vpflows.requests.collect import CollectRequest
 from vpflows.requests.evaluate import Contender
@@ -52,6 +53,7 @@ def _run_experiment(request: RunRequest, shift: Shift) -> Result:
     )
     with tracked(home, f"{hand.spec.name}: {', '.join(methods)}", "experiment", hand.spec.name, key) as run:
         run.log_params(conditions | {"methods": list(methods)})
+        require_mended(hand, store)
         episodes = _gather(request.collection, hand, store, run, shift)
         wanted = GoalsRequest(hand=str(hand.address), goals=experiment.goals, split=experiment.split)
         wanted = wanted.changed({"name": record_goals(wanted, hand, home).store.name})
@@ -70,7 +72,7 @@ def _run_experiment(request: RunRequest, shift: Shift) -> Result:
         scheduler = home.config.dask if hand.simulated else None
         scored = dict(run_each(scheduler, score_cell, calls, [hand.address, *shared_state(home)]))
         return _compare(
-            home, {label: [scored[label, seed] for seed in experiment.seeds] for label in methods}, run
+            shift, {label: [scored[label, seed] for seed in experiment.seeds] for label in methods}, run
         )
 
 
@@ -134,12 +136,14 @@ def score_cell(
     return cell, score(bench, Contender(label, source, method, model), seed, parent)
 
 
-def _compare(workspace: Workspace, evaluations: dict[str, list[Evaluation]], run: Run) -> Result:
+def _compare(shift: Shift, evaluations: dict[str, list[Evaluation]], run: Run) -> Result:
     results = {
         label: Scores.join([one.scores for one in seeds], seeds=True) for label, seeds in evaluations.items()
     }
     summaries = {label: scores.summary() for label, scores in results.items()}
-    folder = workspace.folder("results", run.id)
+    errors = ", ".join(f"{label} {scores.brief()}" for label, scores in results.items())
+    shift.entry.message = f"The errors are: {errors}."
+    folder = shift.workspace.folder("results", run.id)
     plot_comparison(results, folder / "comparison.png")
     for label, (first, *_) in evaluations.items():
         with tempfile.TemporaryDirectory() as scratch:

@@ -38,6 +38,12 @@ def inspect_rig(hand: Hand, store: Store) -> None:
     raise BrokenRig(f"{message} Collection stays stopped until the rig passes its check.", findings.pictures)
 
 
+def require_mended(hand: Hand, store: Store) -> None:
+    """A rig that was found broken is not driven on until it passes."""
+    if store.care.rig(hand.unit).faults:
+        inspect_rig(hand, store)
+
+
 def set_aside(store: Store, hand: Hand, which: Callable[[str], bool], reason: str) -> str:
     """Keep some of a unit's episodes out of training. Returns a sentence that says so, if there are any."""
     ids = [id for id, record in store.learnable().items() if record.origin.unit == hand.unit and which(id)]

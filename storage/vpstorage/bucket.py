@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from filelock import FileLock
 from obstore.exceptions import AlreadyExistsError, BaseError
@@ -17,7 +17,11 @@ from obstore.store import S3Store
 from vpcore.errors import InputError, VpError
 from vpcore.settings import fingerprint
 from vpstorage.cache import Cache
+from vpstorage.config import GB
 from vpstorage.files import MARK
+
+if TYPE_CHECKING:
+    from vpstorage.workspace import Workspace
 
 T = TypeVar("T")
 REQUESTS = 12
@@ -26,16 +30,17 @@ RETRY_FOR = timedelta(seconds=60)
 
 
 class Bucket:
-    def __init__(self, url: str, cache: Cache) -> None:
-        self._url, self._cache = url, cache
+    def __init__(self, url: str, workspace: "Workspace") -> None:
+        self._url, self._workspace = url, workspace
+        self._cache = Cache(workspace.root / "cache", workspace.config.cache_gb * GB)
         bucket, _, prefix = url.removeprefix("s3://").partition("/")
         if not (url.startswith("s3://") and bucket and prefix):
             raise InputError(f"{url}: a store's URL must have the form s3://BUCKET/NAME.")
         self._bucket, self._prefix = bucket, prefix
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process connects with its own keys."""
-        return Bucket, (self._url, self._cache)
+        """Another process connects with its own keys, and another computer has its own cache."""
+        return Bucket, (self._url, self._workspace)
 
     def names(self, folder: str = "") -> list[str]:
         with self._naming_failure():

@@ -10,8 +10,7 @@ from filelock import FileLock
 from vpcore.errors import InputError, needs_extra, unknown
 from vpcore.hands.opening import Hand
 from vpcore.settings import check_name
-from vpstorage.cache import Cache
-from vpstorage.config import GB, Config
+from vpstorage.config import Config
 from vpstorage.files import MARK
 from vpstorage.journal import Journal
 from vpstorage.store import Place, Store
@@ -57,7 +56,7 @@ class Workspace:
                 from vpstorage.bucket import Bucket
 
             url = store.rstrip("/")
-            return Place(url, Bucket(url, Cache(self.root / "cache", self.config.cache_gb * GB)))
+            return Place(url, Bucket(url, self))
         path = Path(store).expanduser()
         shelved = self.root / shelf / store
         if os.sep in store or ((path / MARK).is_file() and not (shelved / MARK).is_file()):

@@ -19,6 +19,8 @@ NOTCH, NOTCHES = 0.025, 20
 """Each trial reels in this much more of a finger's typical range, starting from none, up to half of it."""
 TAUT = 0.8
 """A finger with this share of its old tension is left as it is."""
+SENSED = 0.05
+"""So is one with less than this: its sensors may have failed, and nothing would stop the pull."""
 
 
 def notches(hand: HandSpec) -> TakeUp:
@@ -45,7 +47,7 @@ def measure_slack(hand: Hand, reference: Episode) -> TakeUp:
         if now.keys() != wanted.keys():  # the hand cut the trial short, or a sensor has failed
             break
         for finger in wanted.keys() - found.keys():
-            if count == 0 and now[finger] >= TAUT * wanted[finger]:
+            if count == 0 and not SENSED * wanted[finger] < now[finger] < TAUT * wanted[finger]:
                 found[finger] = 0
             elif now[finger] >= wanted[finger]:
                 excess = (now[finger] - wanted[finger]) / (now[finger] - before[finger])

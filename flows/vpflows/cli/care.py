@@ -14,6 +14,7 @@ from vpflows.cli.command import Result, command
 from vpflows.cli.scheduling import NOT_SERVING, When, add_schedule, current_schedules
 from vpflows.cli.serving import ui_hint
 from vpflows.cli.tables import moment
+from vpflows.durations import duration
 
 app = Typer()
 SHOWN = 3
@@ -87,7 +88,7 @@ def status(
         from vpflows.unattended.overview import overview
         from vpstorage.journal import MEMORY
 
-        period = timedelta(seconds=min(options.duration(since, "--since"), MEMORY.total_seconds()))
+        period = timedelta(seconds=min(duration(since, "--since"), MEMORY.total_seconds()))
         schedules, serving = current_schedules(this)
         result: Result = overview(this.workspace, schedules, period) | {"serving": serving}
         hands = [part for name, facts in result["hands"].items() for part in (_hand(name, facts, since), "")]

@@ -11,6 +11,7 @@ from vpflows.cli.command import command
 from vpflows.cli.scheduling import When, add_schedule
 from vpflows.cli.serving import ui_hint
 from vpflows.cli.tables import scores_table
+from vpflows.durations import duration
 
 app = Typer()
 
@@ -99,7 +100,7 @@ def collect(
             "seed": seed,
             "workers": workers,
         }
-        request = CollectRequest.parse(values | {"seconds": span and options.duration(span)}, "vp collect")
+        request = CollectRequest.parse(values | {"seconds": span and duration(span)}, "vp collect")
         if when := When(cron, every, timezone, name):
             add_schedule(this, "collect", request, when)
             return

@@ -1,6 +1,5 @@
 """Options that several commands take."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,8 +52,6 @@ ScheduleName = Annotated[
     str | None, Option("--name", help="Of the schedule.", show_default="FLOW-HAND", rich_help_panel=LATER)
 ]
 
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
 
 def pairs(items: Iterable[str] | None, option: str, form: str) -> dict[str, str]:
     found: dict[str, str] = {}
@@ -81,11 +78,3 @@ def changes(items: Iterable[str] | None) -> dict[str, Any]:
 def for_models(items: Iterable[str] | None, device: str, plugins: list[str] | None) -> dict[str, Any]:
     """A request's values for `--set`, `--device` and `--plugin`."""
     return {"set": changes(items), "device": device, "plugins": plugins or []}
-
-
-def duration(text: str, option: str = "--for") -> float:
-    """Seconds, from the likes of `45s`, `8h` and `1h30m`."""
-    part = r"\s*(\d+(?:\.\d+)?)\s*([smhd])\s*"
-    if not re.fullmatch(f"(?:{part})+", text.lower()):
-        raise InputError(f"{option}: '{text}' is no duration. Write it like 45s, 30m, 8h or 1h30m.")
-    return sum(float(number) * SECONDS[unit] for number, unit in re.findall(part, text.lower()))

@@ -12,6 +12,7 @@ from vpflows.cli import options
 from vpflows.cli.bars import tell
 from vpflows.cli.command import Command, Result, command
 from vpflows.cli.tables import moment, table
+from vpflows.durations import duration
 
 if TYPE_CHECKING:
     from vpflows.requests.base import Request
@@ -45,7 +46,7 @@ def add_schedule(this: Command, flow: str, request: "Request", when: When) -> No
     from vpflows.unattended.anchoring import anchored
     from vpflows.unattended.timetable import Timing
 
-    every = None if when.every is None else options.duration(when.every, "--every")
+    every = None if when.every is None else duration(when.every, "--every")
     timing = Timing.parse(when.cron, every, when.timezone)
     try:
         name = when.name and check_name(when.name)

@@ -9,10 +9,9 @@ from pydantic import BaseModel, TypeAdapter
 from tzlocal import get_localzone_name
 
 from vpcore.errors import InputError, nearest
+from vpflows.durations import SECONDS, spell
 from vpstorage.durable import publish
 from vpstorage.workspace import Workspace
-
-UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 class Timing(BaseModel):
@@ -31,7 +30,7 @@ class Timing(BaseModel):
         if cron is None:
             if timezone:
                 raise InputError("--timezone goes with --cron.")
-            if not (every and 1 <= every <= 366 * UNITS["d"]):
+            if not (every and 1 <= every <= 366 * SECONDS["d"]):
                 raise InputError("--every: give a time between 1s and 366d.")
             return cls(every=every, anchor=datetime.now(UTC))
         zone = timezone or get_localzone_name() or "UTC"
@@ -59,10 +58,7 @@ class Timing(BaseModel):
     def __str__(self) -> str:
         if self.cron:
             return f"{self.cron} ({self.timezone})"
-        if not self.every:
-            return "as set in Prefect"
-        unit = next((unit for unit, seconds in UNITS.items() if self.every % seconds == 0), "s")
-        return f"every {self.every / UNITS[unit]:g}{unit}"
+        return f"every {spell(self.every)}" if self.every else "as set in Prefect"
 
 
 class Schedule(BaseModel):
