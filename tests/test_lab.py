@@ -147,6 +147,13 @@ def test_the_main_job_on_a_labs_servers_collects_the_same_episodes(s3, demo, tmp
 
         with Client(scheduler) as client:
             done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-        assert len(done) == 2
-        assert min(done.values()) > 0
-        assert sum(done.values()) == 3 + 2 + 2
+            assert len(done) == 2
+            assert min(done.values()) > 0
+            assert sum(done.values()) == 3 + 2 + 2
+
+            endless = vp.start("collect", "--store", "s3://lab/cut", "--for", "1h", "--steps", 1)
+            wait_for(
+                lambda: boto3.client("s3").list_objects(Bucket="lab", Prefix="cut/episodes/2").get("Contents")
+            )
+            client.shutdown()
+        assert endless.communicate(timeout=60)[1].endswith("has gone. All finished work is kept.\n")

@@ -1,5 +1,6 @@
 """`vp serve` and its schedules, on real servers."""
 
+import json
 import re
 import shutil
 import time
@@ -83,6 +84,24 @@ def test_a_schedule_survives_a_power_cut_and_a_move_with_nothing_lost_or_doubled
     assert re.fullmatch("(open\nclose\n)+", (folder / "diary").read_text()), "runs overlapped"
     assert [run.info.status for run in vp.runs()] == ["FINISHED"] * len(jobs(vp))
     assert vp.json("status")["hands"]["toy"]["episodes"] == len(records)
+
+
+def test_a_command_outlives_vp_serve_and_a_scheduled_run_waits_for_its_return(warm):
+    slow = {"simulated": False, "options": {"seconds": 0.02}}
+    typed, scheduled = (
+        write_toy(warm.folder, name=name, unit=str(warm.folder / name), **slow) for name in ("a", "b")
+    )
+    warm.call("collect", "--hand", scheduled, "--for", "1h", "--every", "15s")
+    with warm.serving():
+        wait_for(lambda: "b" in warm.workspace.store_names() and warm.workspace.store("b").ids())
+        command = warm.start("collect", "--hand", typed, "--episodes", 15, "--json")
+        wait_for(lambda: "a" in warm.workspace.store_names() and warm.workspace.store("a").ids())
+    assert command.poll() is None
+    out, err = command.communicate(timeout=50)
+    assert (command.returncode, json.loads(out)["episodes"]) == (0, 15), err
+    status = warm.json("status")["hands"]["b"]
+    assert status["in_use_by"] is None
+    assert status["interrupted"][0]["run"] == "collect-b"
 
 
 def test_making_a_schedule_with_nothing_serving_says_so(warm):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
+from concurrent.futures import CancelledError
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,7 +11,7 @@ from vpcore.errors import InputError, VpError, needs_extra
 from vpstorage.workspace import Workspace
 
 R = TypeVar("R")
-PATIENCE = 120
+PATIENCE = 30
 """Seconds to wait for a cluster's first worker."""
 
 
@@ -29,6 +30,8 @@ def run_each(
         return
     with needs_extra("dask", "The setting 'dask'"):
         from distributed import KilledWorker, as_completed
+        from distributed.client import ClosedClientError
+        from distributed.comm.core import CommClosedError
         from prefect_dask.task_runners import DaskTaskRunner
 
     with DaskTaskRunner(address=scheduler, client_kwargs={"timeout": 10}) as runner:
@@ -41,13 +44,15 @@ def run_each(
                 futures[future.wrapped_future] = future
                 finished.add(future.wrapped_future)
 
-        submit(2 * workers)
-        for done in finished:
-            try:
+        try:
+            submit(2 * workers)
+            for done in finished:
                 yield futures.pop(done).result()
-            except KilledWorker:
-                raise VpError("Dask's workers keep dying on one task. They may need more memory.") from None
-            submit(1)
+                submit(1)
+        except KilledWorker:
+            raise VpError("Dask's workers keep dying on one task. They may need more memory.") from None
+        except (CancelledError, ClosedClientError, CommClosedError):
+            raise VpError(f"The Dask cluster at {scheduler} has gone. All finished work is kept.") from None
 
 
 def shared_state(workspace: Workspace) -> list[Path]:
@@ -56,9 +61,15 @@ def shared_state(workspace: Workspace) -> list[Path]:
 
 
 def _usable_workers(runner: Any, paths: list[Path]) -> int:
+    from distributed.exceptions import WorkerStartTimeoutError
+
     try:
         client = runner.client
         client.wait_for_workers(1, PATIENCE)
+    except WorkerStartTimeoutError:
+        raise VpError(
+            f"The Dask cluster at {runner.address} has no workers. 'dask worker' starts some."
+        ) from None
     except (OSError, ValueError) as error:
         raise VpError(
             f"The Dask cluster at {runner.address} cannot be used; check 'dask' in settings.yaml. {error}"

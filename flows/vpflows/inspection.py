@@ -35,7 +35,10 @@ def inspect_rig(hand: Hand, store: Store) -> None:
     message = f"The rig of '{hand.spec.name}' is at fault: {cause}."
     message += set_aside(store, hand, lambda id: not state.vouches_for(id), f"a broken rig: {cause}")
     store.care.note_rig(hand.unit, state.model_copy(update={"faults": findings.faults}))
-    raise BrokenRig(f"{message} Collection stays stopped until the rig passes its check.", findings.pictures)
+    raise BrokenRig(
+        f"{message} Nothing more is collected into {store.name} until the rig passes its check.",
+        findings.pictures,
+    )
 
 
 def require_mended(hand: Hand, store: Store) -> None:

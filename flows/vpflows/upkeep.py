@@ -90,7 +90,8 @@ class _Round:
         drifted, old = drift.at_least > self.request.tolerance, self.incumbent.contender.source
         result: Result = {"run_id": self.run.id, "drift": drift.ratio, "drifted": drifted, "champion": old}
         reason = f"The prediction error of {old} is {drift.ratio:.2f} times what it was"
-        reason += ", so the hand has drifted." if drifted else ", which is no drift."
+        tolerated = f", which is not clearly above the tolerance of {self.request.tolerance:g}."
+        reason += ", so the hand has drifted." if drifted else tolerated
         if not (drifted or self.request.force):
             return result | {"verdict": "unchanged", "retrained": False, "promoted": False, "reason": reason}
 

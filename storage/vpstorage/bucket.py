@@ -2,11 +2,12 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,12 +22,19 @@ from vpstorage.config import GB
 from vpstorage.files import MARK
 
 if TYPE_CHECKING:
+    from obstore.store import RetryConfig
+
     from vpstorage.workspace import Workspace
 
 T = TypeVar("T")
 REQUESTS = 12
 """In flight at once. An episode is about two dozen small files, so latency is what costs."""
-RETRY_FOR = timedelta(seconds=60)
+PATIENT: "RetryConfig" = {
+    "retry_timeout": timedelta(seconds=60),
+    "max_retries": 1000,
+    "backoff": {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=3), "base": 2},
+}
+"""Outlasts a restart of the server."""
 
 
 class Bucket:
@@ -35,7 +43,7 @@ class Bucket:
         self._cache = Cache(workspace.root / "cache", workspace.config.cache_gb * GB)
         bucket, _, prefix = url.removeprefix("s3://").partition("/")
         if not (url.startswith("s3://") and bucket and prefix):
-            raise InputError(f"{url}: a store's URL must have the form s3://BUCKET/NAME.")
+            raise InputError(f"'{url}' is no store. A URL must have the form s3://BUCKET/NAME.")
         self._bucket, self._prefix = bucket, prefix
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -108,12 +116,10 @@ class Bucket:
                 f"{self._url} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
                 "and AWS_ENDPOINT_URL for a server of your own."
             )
-        return S3Store(
-            self._bucket,
-            prefix=self._prefix,
-            client_options={"allow_http": True},
-            retry_config={"retry_timeout": RETRY_FOR},
-        )
+        connect = partial(S3Store, self._bucket, prefix=self._prefix, client_options={"allow_http": True})
+        with suppress(FileNotFoundError):
+            connect().head(MARK)  # a wrong address or key is told at once
+        return connect(retry_config=PATIENT)
 
     @cached_property
     def _identity(self) -> str:
@@ -144,8 +150,11 @@ class Bucket:
             yield
         except (BaseError, OSError, ValueError) as error:
             cause = str(error).partition("\n\nDebug source")[0]
+            said = re.search("<Message>(.*?)</Message>", cause)
             raise VpError(
-                f"{self._url} cannot be used. Check that the bucket exists, and the AWS_* variables. {cause}"
+                f"{self._url} cannot be used: {(said[1] if said else cause).rstrip('.')}. "
+                "Check that its server is up, that the bucket exists, and the AWS_* variables. "
+                "Finished episodes are kept."
             ) from None
 
 

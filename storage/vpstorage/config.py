@@ -1,5 +1,6 @@
 """A workspace's settings.yaml, which commands and scheduled runs alike read."""
 
+import re
 from pathlib import Path
 from typing import Self
 
@@ -30,6 +31,13 @@ class Config(Settings):
         if url and not url.startswith(("http://", "https://")):
             raise ValueError("it must start with http:// or https://")
         return url
+
+    @field_validator("dask")
+    @classmethod
+    def _has_a_port(cls, address: str | None) -> str | None:
+        if address and not re.search(r".:\d+$", address):
+            raise ValueError("write the scheduler's address like tcp://127.0.0.1:8786")
+        return address
 
     @classmethod
     def of(cls, root: Path) -> Self:

@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from vpstorage.durable import publish
 
+ATTEMPTS = 3
+"""A run that keeps dying may be the cause, as when it runs out of memory."""
 MEMORY = timedelta(days=30)
 """How long an entry is of use."""
 Outcome = Literal["running", "finished", "failed", "stopped", "killed", "skipped"]
@@ -39,6 +41,14 @@ class Entry(BaseModel):
     """Whether an interruption has been dealt with."""
     seen: datetime = Field(default_factory=lambda: datetime.now(UTC))
     """Its last sign of life."""
+
+    @property
+    def is_loose_end(self) -> bool:
+        return self.outcome in ("killed", "stopped") and not self.settled
+
+    def may_resume(self, within_minutes: float) -> bool:
+        recent = datetime.now(UTC) - self.seen < timedelta(minutes=within_minutes)
+        return self.is_loose_end and self.unattended and recent and self.attempts < ATTEMPTS
 
     @property
     def title(self) -> str:

@@ -88,9 +88,12 @@ def status(
         from vpflows.unattended.overview import overview
         from vpstorage.journal import MEMORY
 
-        period = timedelta(seconds=min(duration(since, "--since"), MEMORY.total_seconds()))
+        if (seconds := duration(since, "--since")) > MEMORY.total_seconds():
+            raise InputError(f"--since: runs are remembered for {MEMORY.days}d. MLflow has the older ones.")
         schedules, serving = current_schedules(this)
-        result: Result = overview(this.workspace, schedules, period) | {"serving": serving}
+        result: Result = overview(this.workspace, schedules, timedelta(seconds=seconds)) | {
+            "serving": serving
+        }
         hands = [part for name, facts in result["hands"].items() for part in (_hand(name, facts, since), "")]
         notes = [
             result["mlflow_error"],
@@ -126,6 +129,8 @@ def _rows(name: str, facts: Result, since: str) -> Iterator[tuple[str, str]]:
                 f"  {label}",
                 f"{moment(datetime.fromisoformat(event['time']))}  {event['run']}: {event['message']}",
             )
+    for event in facts["interrupted"]:
+        yield "  Cut short", f"{event['run']} goes on, and takes the hand, if 'vp serve' is started soon"
     for champion in facts["champions"] or [{"model": "none", "since": None}]:
         yield "  Champion", champion["model"] + (f", since {champion['since']}" if champion["since"] else "")
     due = facts["next_run"]

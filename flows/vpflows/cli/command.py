@@ -49,8 +49,9 @@ class Command:
         request.check(self.workspace)
         module, _, name = flow.partition(":")
         with self.prefect(module) as imported:
-            result: Result = getattr(imported, name)(request, str(self.workspace.root))
-            return result
+            from vpflows.unattended.shift import call_flow
+
+            return call_flow(getattr(imported, name), request, self.workspace)
 
     def show(self, result: Result, *for_people: RenderableType) -> None:
         if self._as_json:

@@ -4,10 +4,14 @@ Prefect's own temporary server would start only after the imports, die with Ctrl
 is recorded, and outlive kill -9.
 """
 
+import logging
 import os
 import socket
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from vpcore.errors import VpError
 from vpflows.servers import addresses
@@ -23,10 +27,12 @@ def prefect_api(workspace: Workspace) -> Iterator[Wait]:
     """Enter this before importing Prefect. A server of its own starts meanwhile; the value waits for it."""
     # The command reports errors itself, once. The logs still reach Prefect's API.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # and a log line that cannot be sent is no error
     with ExitStack() as stack:
-        wait = check_reachable
+        wait: Wait = check_reachable
         if addresses.has_own_prefect() and addresses.is_served(workspace):
             use_own_server(workspace, addresses.url(workspace, "prefect"))
+            wait = partial(_follow_serve, workspace)
         elif addresses.has_own_prefect():
             listener = stack.enter_context(addresses.listen())
             use_own_server(workspace, "http://{}:{}".format(*listener.getsockname()))
@@ -78,6 +84,22 @@ def check_reachable() -> None:
             raise VpError(
                 f"Prefect's server at {client.api_url} does not answer ({error}). Check PREFECT_API_URL."
             )
+
+
+def _follow_serve(workspace: Workspace) -> None:
+    """Prefect retries each request for a minute, which is of no use while `vp serve` is stopped."""
+    from prefect.settings import get_current_settings
+
+    check_reachable()
+    client = get_current_settings().client
+    usual = client.max_retries
+
+    def follow() -> None:
+        while True:
+            client.max_retries = usual if addresses.is_served(workspace) else 0
+            time.sleep(0.5)
+
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def _flush() -> None:

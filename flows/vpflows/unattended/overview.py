@@ -36,6 +36,9 @@ def overview(workspace: Workspace, schedules: list[Schedule], period: timedelta)
             "runs": [_brief(entry) for entry in recent if entry.outcome == "finished"],
             "faults": [_brief(entry) for entry in recent if entry.outcome in ("failed", "killed")],
             "skipped": [_brief(entry) for entry in recent if entry.outcome == "skipped"],
+            "interrupted": [
+                _brief(entry) for entry in recent if entry.may_resume(workspace.config.late_minutes)
+            ],
             "champions": champions.get(name, []),
             "next_run": {"time": min(coming)[0].isoformat(), "schedule": min(coming)[1]} if coming else None,
         }

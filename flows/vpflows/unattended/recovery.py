@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
@@ -21,8 +21,6 @@ from vpflows.unattended.turns import skipped, why_missed
 from vpstorage.journal import Entry
 from vpstorage.workspace import Workspace
 
-ATTEMPTS = 3
-"""A run that keeps dying may be the cause, as when it runs out of memory."""
 ENDS: dict[str, Callable[[str], State]] = {
     "finished": lambda message: Completed(message=message),
     "failed": lambda message: Failed(message=message),
@@ -32,7 +30,7 @@ ENDS: dict[str, Callable[[str], State]] = {
 
 def interrupted(workspace: Workspace, since: datetime) -> list[Entry]:
     entries = workspace.journal.since(since)
-    return [entry for entry in entries if entry.outcome in ("killed", "stopped") and not entry.settled]
+    return [entry for entry in entries if entry.is_loose_end]
 
 
 def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> None:
@@ -40,7 +38,6 @@ def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> Non
     with suppress(VpError):  # a tracking server may be away
         workspace.tracker.tidy()
     seen = entry.seen
-    recent = datetime.now(UTC) - seen < timedelta(minutes=workspace.config.late_minutes)
     with suppress(ObjectNotFound):
         run = client.read_flow_run(UUID(entry.id))
         assert run.state is not None
@@ -48,7 +45,7 @@ def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> Non
             client.set_flow_run_state(run.id, Cancelled(), force=True)
         elif run.state.is_cancelled() or run.state.is_completed() or run.state.is_scheduled():
             pass
-        elif entry.unattended and recent and entry.attempts < ATTEMPTS and not _is_paused(client, run):
+        elif entry.may_resume(workspace.config.late_minutes) and not _is_paused(client, run):
             entry.settled = True
             workspace.journal.save(entry, seen)  # first, since the retry writes this entry too
             client.set_flow_run_state(run.id, Scheduled(name="Resuming"), force=True)

@@ -5,6 +5,7 @@ import socket
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Any
+from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate
@@ -93,7 +94,7 @@ class Schedules:
         module, _, function = template["entrypoint"].rpartition(".")
         schema = getattr(importlib.import_module(module), function).parameters.model_dump_for_openapi()
         create_pool(self._client)
-        self._client.create_deployment(
+        id = self._client.create_deployment(
             self._client.create_flow_from_name(flow),
             name,
             schedules=[DeploymentScheduleCreate(schedule=_rule(timing), active=True)],
@@ -105,6 +106,13 @@ class Schedules:
             work_queue_name=queue,
             job_variables=template["work_pool"]["job_variables"],
             tags=[TAG, HAND + hand],
+        )
+        self._queue_first_runs(id)
+
+    def _queue_first_runs(self, id: UUID) -> None:
+        """The server would do so only some seconds later, by when the first may have been due."""
+        self._client.request(
+            "POST", "/deployments/{id}/schedule", path_params={"id": id}, json={"max_runs": 3}
         )
 
     def _find(self, name: str) -> Schedule:

@@ -3,12 +3,15 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import httpx
 from prefect import get_run_logger
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
@@ -30,6 +33,7 @@ Result = dict[str, Any]
 Outcome = Result | State
 HEARTBEAT = 10
 """Seconds between saves of a running flow's entry."""
+_ending: ContextVar[Future[Result]] = ContextVar("ending")
 
 
 class Shift:
@@ -62,20 +66,37 @@ class Shift:
             self.workspace.journal.save(self.entry)
 
 
+def call_flow(flow: Callable[[R, str], Result], request: R, workspace: Workspace) -> Result:
+    """For a command. Work that is done has its result, even if Prefect's server has gone meanwhile."""
+    _ending.set(ending := Future[Result]())
+    try:
+        return flow(request, str(workspace.root))
+    except httpx.HTTPError:
+        if not ending.done():
+            raise
+        return ending.result()
+
+
 def conduct(body: Callable[[R, Shift], Result], request: R, workspace: str | None) -> Outcome:
     """Call a flow's body. Under a worker it may be skipped, or passed on to its hand's computer."""
     context = FlowRunContext.get()
     assert context and context.flow_run and context.flow  # noqa: PT018
     run = context.flow_run
     shift = Shift(_open_workspace(workspace, run), run, context.flow.name)
+    ending = _ending.get(Future())
     try:
         with _journalled(shift), ExitStack() as held:
             if shift.entry.unattended:
                 held.enter_context(shown_by(partial(logged, get_run_logger().info)))
             _take_turn(shift, run, request.driven_hand(), held)
-            return body(request, shift)
+            result = body(request, shift)
+        ending.set_result(result)
+        return result
     except Skip as skip:
         return skipped(str(skip))
+    except BaseException as error:
+        ending.set_exception(error)
+        raise
     finally:
         links.pop(shift.id, None)
 
