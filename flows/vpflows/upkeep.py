@@ -36,6 +36,8 @@ from vpstorage.store import Selection, Store
 MOST_EPISODES = 1000
 INCUMBENT, TAKE_UP, OUTDATED = "vp.incumbent", "vp.take_up", "vp.goals_outdated"
 """Tags that keep a retry to what its first attempt did."""
+FAULTS = "vp.faults"
+"""Gets a letter at each fault, so that a retry compares anew instead of trusting a broken rig's results."""
 
 
 @flow(name="upkeep")
@@ -59,6 +61,7 @@ def _upkeep(request: UpkeepRequest, shift: Shift) -> Result:
         try:
             result = _Round(request, shift, hand, store, incumbent, run).carry_out()
         except BrokenRig as fault:
+            run.tag(FAULTS, run.tags().get(FAULTS, "") + "x")
             if fault.pictures:
                 with tempfile.TemporaryDirectory() as scratch:
                     contact_sheet(fault.pictures).save(Path(scratch, "rig-check.png"))
@@ -190,7 +193,8 @@ class _Round:
         return Contender("challenger", source, method, model)
 
     def _duel(self, challenger: Contender) -> tuple[Duel, str]:
-        request, workspace, job = self.request, self.shift.workspace, self.shift.job
+        request, workspace = self.request, self.shift.workspace
+        job = self.shift.job + self.run.tags().get(FAULTS, "")
         wanted = GoalsRequest(
             name=f"{self.hand.spec.name}-upkeep-{job}", goals=request.goals, split="validation"
         )

@@ -185,7 +185,7 @@ def _motor_faults(hand: HandSpec, tried: list[str], dead: list[str]) -> list[str
             faults.append(f"finger '{finger}' is dead: none of its motors moves it")
         else:
             faults += [
-                f"motor {name} no longer moves finger '{finger}': its tendon may have snapped"
+                f"motor {name} no longer moves finger '{finger}': its tendon has snapped, or is very slack"
                 for name in own
                 if name in dead
             ]
