@@ -1,5 +1,6 @@
 """The episode store: immutable episodes of one hand, safe with several writers."""
 
+import re
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -139,9 +140,11 @@ class Store:
 
     def claim_turn(self, seed: int, job: str) -> int:
         """How many jobs used this seed here before `job`. Episodes are drawn from both, so none repeats."""
-        claims = (
-            (turn, self._files.claim(f"jobs/seed-{seed}-turn-{turn}", job.encode())) for turn in count()
-        )
+        prefix = f"seed-{seed}-turn-"
+        taken = sum(bool(re.fullmatch(rf"{prefix}\d+", name)) for name in self._files.names("jobs"))
+        # A retry starts looking where its first attempt did, so neither reads the thousands before.
+        first = int(self._files.claim(f"jobs/{job}.seed-{seed}", str(taken).encode()))
+        claims = ((turn, self._files.claim(f"jobs/{prefix}{turn}", job.encode())) for turn in count(first))
         return next(turn for turn, holder in claims if holder == job.encode())
 
     @contextmanager
