@@ -76,10 +76,11 @@ def test_a_hand_that_stops_itself_fails_the_check(tmp_path):
 
 @pytest.mark.parametrize("stretch", [0, 0.8, 3])
 def test_slack_is_measured_from_the_tensions(tmp_path, stretch):
-    reference = fill(tmp_path / "store", "sim", 1).read("job-0000000")
+    store = fill(tmp_path / "store", "sim", 4, steps=6)
     with open_hand(write_sim(tmp_path, wear={"stretch": stretch})) as hand:
-        slack = measure_slack(hand, reference)
-    assert slack == pytest.approx(dict.fromkeys(hand.spec.fingers, stretch) if stretch else {}, abs=0.15)
+        wanted = dict.fromkeys(hand.spec.fingers, stretch) if stretch else {}
+        for id in store.ids():
+            assert measure_slack(hand, store.read(id)) == pytest.approx(wanted, abs=0.15)
 
 
 def test_a_finger_whose_sensors_read_nothing_is_not_pulled(tmp_path):
@@ -89,7 +90,8 @@ def test_a_finger_whose_sensors_read_nothing_is_not_pulled(tmp_path):
         step, pulls = hand.env.step, []
         hand.env.step = lambda targets: pulls.append(targets[5:10]) or step(targets)
         assert "index" not in measure_slack(hand, reference)
-    assert np.max(pulls) <= reference.targets[:, 5:10].max()
+    known = np.vstack([reference.targets[:, 5:10], hand.spec.postures["index"]])
+    assert (np.max(pulls, axis=0) <= known.max(0) + 1e-5).all()
 
 
 def test_wear_names_real_parts(tmp_path):

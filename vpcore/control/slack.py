@@ -19,8 +19,8 @@ NOTCH, NOTCHES = 0.025, 20
 """Each trial reels in this much more of a finger's typical range, starting from none, up to half of it."""
 TAUT = 0.8
 """A finger with this share of its old tension is left as it is."""
-SENSED = 0.05
-"""So is one with less than this: its sensors may have failed, and nothing would stop the pull."""
+SENSED = 0.1
+"""Sensors work if a reading varies over the typical postures by this share of the finger's old tension."""
 
 
 def notches(hand: HandSpec) -> TakeUp:
@@ -40,14 +40,15 @@ def measure_slack(hand: Hand, reference: Episode) -> TakeUp:
     if not (spec.postures and wanted):
         return {}
     plain = reference.targets[:steps] - by_motor(spec, reference.origin.take_up)
-    notch, found, before = notches(spec), TakeUp(), wanted
+    notch, before = notches(spec), wanted
+    found: TakeUp = dict.fromkeys(_unsensed(hand, reference, wanted), 0)  # nothing would stop their pull
     for count in range(NOTCHES + 1):
         trial = {finger: found.get(finger, count * notch[finger]) for finger in wanted}
         now = _tensions(spec, _replay(hand, plain + by_motor(spec, trial), reference), steps)
         if now.keys() != wanted.keys():  # the hand cut the trial short, or a sensor has failed
             break
         for finger in wanted.keys() - found.keys():
-            if count == 0 and not SENSED * wanted[finger] < now[finger] < TAUT * wanted[finger]:
+            if count == 0 and now[finger] >= TAUT * wanted[finger]:
                 found[finger] = 0
             elif now[finger] >= wanted[finger]:
                 excess = (now[finger] - wanted[finger]) / (now[finger] - before[finger])
@@ -56,6 +57,22 @@ def measure_slack(hand: Hand, reference: Episode) -> TakeUp:
             break
         before = now
     return {finger: float(f"{found[finger]:.4g}") for finger in wanted if found.get(finger)}
+
+
+def _unsensed(hand: Hand, reference: Episode, wanted: dict[str, float]) -> list[str]:
+    """A slack finger may read nothing in a few random steps too, but not in every typical posture."""
+    spec = hand.spec
+    count = max(map(len, spec.postures.values()))
+    tour = np.hstack(
+        [np.resize(spec.postures[finger], (count, len(motors))) for finger, motors in spec.fingers.items()]
+    )
+    readings = _replay(hand, tour, reference).readings.get("tensions", np.zeros_like(tour))
+    spread = np.ptp(readings[1:], axis=0)
+    return [
+        finger
+        for finger, motors in spec.motor_slices().items()
+        if not spread[motors].max() > SENSED * wanted[finger] > 0
+    ]
 
 
 def _replay(hand: Hand, targets: Array, reference: Episode) -> Episode:
