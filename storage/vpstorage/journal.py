@@ -48,7 +48,8 @@ class Entry(BaseModel):
 
     def may_resume(self, within_minutes: float) -> bool:
         recent = datetime.now(UTC) - self.seen < timedelta(minutes=within_minutes)
-        return self.is_loose_end and self.unattended and recent and self.attempts < ATTEMPTS
+        wanted = self.unattended and (self.began is not None or self.schedule is None)
+        return self.is_loose_end and wanted and recent and self.attempts < ATTEMPTS
 
     @property
     def title(self) -> str:

@@ -45,6 +45,9 @@ def settle(client: SyncPrefectClient, workspace: Workspace, entry: Entry) -> Non
             client.set_flow_run_state(run.id, Cancelled(), force=True)
         elif run.state.is_cancelled() or run.state.is_completed() or run.state.is_scheduled():
             pass
+        elif entry.schedule and not entry.began:  # so it is just one more missed run
+            entry.outcome, entry.message = "skipped", "It was cut short before it got the hand."
+            client.set_flow_run_state(run.id, skipped(entry.message), force=True)
         elif entry.may_resume(workspace.config.late_minutes) and not _is_paused(client, run):
             entry.settled = True
             workspace.journal.save(entry, seen)  # first, since the retry writes this entry too
