@@ -37,8 +37,8 @@ def test_a_stopped_collection_keeps_its_episodes(warm, number):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_experiment_is_marked_killed_and_resumes(quick, toy, number):
-    vp = quick
+def test_a_stopped_experiment_is_marked_killed_and_resumes(warm, toy, number):
+    vp = warm
     arguments = [
         "run",
         "--hand",
