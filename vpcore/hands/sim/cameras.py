@@ -26,7 +26,8 @@ class Cameras:
     """The room and the palm never move, so they are drawn once and the fingers are laid over them."""
 
     def __init__(self, world: World, design: Design, wear: Wear = NEW) -> None:
-        self._world, self._noise, self._light = world, design.noise, wear.light
+        self._world, self._noise = world, design.noise
+        self._light = wear.light * np.array([1 + wear.warmer, 1, 1 - wear.warmer])
         still = World()
         for part in [*ROOM, *design.palm]:
             still.createMultiBody(
@@ -34,9 +35,7 @@ class Cameras:
                 basePosition=np.multiply(part.centre, MM).tolist(),
                 baseOrientation=still.getQuaternionFromEuler(np.radians(part.rotation)),
             )
-        self._views = {
-            name: _Lens(world, camera, wear.turned.get(name, 0)) for name, camera in design.cameras.items()
-        }
+        self._views = {name: _Lens(world, name, camera, wear) for name, camera in design.cameras.items()}
         self._backdrops = {name: lens.draw(still) for name, lens in self._views.items()}
         still.close()
 
@@ -55,12 +54,18 @@ class Cameras:
 
 
 class _Lens:
-    def __init__(self, world: World, camera: Camera, turned: float) -> None:
+    def __init__(self, world: World, name: str, camera: Camera, wear: Wear) -> None:
         self._size = camera.size
         target = np.multiply(camera.target, MM).tolist()
-        self._view = world.computeViewMatrixFromYawPitchRoll(
-            target, camera.distance * MM, camera.azimuth + turned, -camera.elevation, 0, 2
+        mounted = world.computeViewMatrixFromYawPitchRoll(
+            target, camera.distance * MM, camera.azimuth + wear.turned.get(name, 0), -camera.elevation, 0, 2
         )
+        pixel = 2 * camera.distance * MM * np.tan(np.radians(camera.field_of_view) / 2) / camera.size
+        right, down = np.multiply(wear.shifted.get(name, (0, 0)), pixel)
+        roll = np.radians(wear.rolled.get(name, 0))
+        cos, sin = np.cos(roll), np.sin(roll)
+        knock = [[cos, sin, 0, 0], [-sin, cos, 0, 0], [0, 0, 1, 0], [right, -down, 0, 1]]
+        self._view = (np.reshape(mounted, (4, 4)) @ knock).ravel().tolist()  # Bullet's are column-major
         self._projection = world.computeProjectionMatrixFOV(camera.field_of_view, 1, NEAR, FAR)
 
     def draw(self, world: World) -> tuple[Array, Array]:
@@ -81,10 +86,10 @@ class _Lens:
 
 
 def _degrade(
-    colour: Array, depth: Array, noise: Noise, room: float, rng: np.random.Generator
+    colour: Array, depth: Array, noise: Noise, room: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Add a real camera's faults. Depth comes in whole millimetres, and is 0 in a hole."""
-    light = np.float32(room * (1 + rng.uniform(-noise.lighting, noise.lighting)))
+    light = (room * (1 + rng.uniform(-noise.lighting, noise.lighting))).astype(np.float32)
     lit = colour * light + noise.colour * rng.standard_normal(colour.shape, np.float32)
     measured = np.rint(depth / MM + noise.depth * rng.standard_normal(depth.shape, np.float32)) * MM
     size = len(depth)
