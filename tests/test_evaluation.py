@@ -10,7 +10,7 @@ from vpcore.errors import InputError
 from vpcore.evaluation.goal_files import read_goal, write_goals
 from vpcore.evaluation.image_error import image_error
 from vpcore.evaluation.scores import FINGERTIP, Scores, errors, interval
-from vpcore.evaluation.trials import try_goals
+from vpcore.evaluation.trials import Course, try_goals
 from vpcore.hands.opening import open_hand
 from vpcore.methods import find_method
 
@@ -41,7 +41,7 @@ def test_the_image_error_ignores_light_and_noise_but_not_posture(goals):
 
 def test_the_interval_matches_the_normal_one():
     values = np.random.default_rng(1).normal(5, 2, 400)
-    mean, low, high = interval(values)
+    mean, low, high = interval(values[None])
     assert (mean - low, high - mean) == pytest.approx((1.96 * values.std() / 20,) * 2, rel=0.1)
 
 
@@ -58,7 +58,7 @@ def oracle_errors(name, goals):
     with open_hand(name) as hand:
         check_searchable(hand)
         policy = method.policy(method.model(hand.spec), torch.device("cpu"))
-        return [trial.scores.summary()[FINGERTIP] for trial in try_goals(hand, policy, goals, 10, 0)]
+        return [trial.scores.summary()[FINGERTIP] for trial in try_goals(hand, policy, goals, Course(10, 0))]
 
 
 def test_the_oracle_reaches_goals(goals):

@@ -5,16 +5,15 @@ import pytest
 import torch
 from torch import nn
 
-from conftest import ROOT
 from vpcore.control.controller import Task
 from vpcore.data.synergies import Synergies
 from vpcore.hands.opening import open_hand
+from vpcore.methods import find_method
 from vpcore.models.vision import make_vision
 from vpcore.planning.mppi import mppi
 from vpcore.training.windows import Batch
-from vpflows.requests.experiment import Experiment, RunRequest
 
-PRINTED = RunRequest(experiment=Experiment.read(ROOT / "examples/paper.yaml")).methods()["as-printed"]
+PRINTED = find_method("rssm-as-printed")
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,7 @@ def test_the_sizes_are_those_of_section_1_1(parts):
         [(n, 4, 2) for n in (4, 8, 16, 32, 64)]
     ] * 2
     assert [layers(view, nn.ConvTranspose2d) for view in network.decoder.views] == [
-        [(n, 5, 2) for n in (64, 32, 16, 8, 3)]
+        [(n, 5, 2) for n in (64, 32, 14, 8, 3)]
     ] * 2
     assert (network.encoder[0].merge.out_features, network.decoder.seed.weight.shape) == (1024, (512, 200))
     assert (network.drive.weight.shape, network.gru.from_state.weight.shape) == (
@@ -47,6 +46,9 @@ def test_the_sizes_are_those_of_section_1_1(parts):
         (1, 100, 300),
     )
     assert network.gaussian(torch.zeros(200)).deviation[0] == pytest.approx(np.log(2) + 0.1)
+    train, plan = PRINTED.settings.train, PRINTED.settings.plan
+    assert (train.batch, train.window, train.learning_rate, train.clip) == (50, 21, 6e-4, 100)
+    assert (plan.iterations, plan.samples, plan.horizon, plan.temperature) == (40, 250, 10, 10)
 
 
 def test_pictures_are_normalised_and_then_masked(parts):
@@ -61,7 +63,7 @@ def test_the_loss_is_equations_1_to_3(parts):
         torch.rand(2, 3, 6, 128, 128) - 0.5, torch.rand(2, 3, 9), torch.ones(2, 3, dtype=torch.bool)
     )
     run, normal = learner.filter(batch), torch.distributions.Normal
-    generated = normal(learner.network.decode(run.deterministic, run.samples).double(), 1)
+    generated = normal(learner.network.decode(*run.states[:2]).double(), 1)
     likelihood = (generated.log_prob(run.frames.double()) + np.log(2 * np.pi) / 2).sum((1, 2, 3)).mean()
     kl = torch.distributions.kl_divergence(normal(*run.posterior), normal(*run.prior)).sum(-1).mean()
     assert learner.losses(batch)["loss"].item() == pytest.approx((kl - likelihood).item(), rel=1e-5)
@@ -87,7 +89,7 @@ def test_one_iteration_is_algorithm_1():
 def test_the_horizon_shrinks_to_the_episodes_end(parts, monkeypatch):
     vision, learner, synergies, images = parts
     starts = []
-    monkeypatch.setattr("vpcore.control.paper.mppi", lambda *given: starts.append(given[1]) or mppi(*given))
+    monkeypatch.setattr("vpcore.control.horizon.mppi", lambda *given: starts.append(given[1]) or mppi(*given))
     settings = PRINTED.settings.plan.changed({"iterations": 2, "horizon": 3})
     controller = PRINTED.controller(vision, learner.network, synergies, settings, Task(images, 4, 0))
     for _ in range(4):

@@ -16,7 +16,7 @@ from vpcore.models.vision import VisionSettings, make_vision
 from vpcore.progress import shown_by
 from vpcore.training.dataset import prepare
 from vpcore.training.fit import Setup
-from vpcore.training.recipe import train
+from vpcore.training.recipe import Start, train
 from vpcore.training.windows import Track, Windows
 
 
@@ -38,9 +38,9 @@ def test_every_valid_window_is_drawn_and_no_other(lengths, length):
     assert torch.equal(batch.actions, batch.frames * (batch.frames % 100 > 0))
 
 
-def trained(store, name, setup, **changes):
+def trained(store, name, setup, start=None, **changes):
     method = find_method(name).changed({"train.batch": 8} | changes)
-    return method, train(method.learner, method.settings, store.select(store.ids()), setup, name)
+    return method, train(method.learner, method.settings, store.select(store.ids()), setup, name, start)
 
 
 def test_validation_episodes_are_held_out(toy_store):
@@ -51,12 +51,18 @@ def test_validation_episodes_are_held_out(toy_store):
 
 def test_padding_does_not_reach_the_loss(toy_store):
     learner = trained(toy_store, "rssm", Setup(), updates=2)[1].learner
-    track = Track(torch.randn(3, 128), torch.rand(2, 3))
+    track = Track(torch.randn(3, 96), torch.rand(2, 3))
     exact, padded = (learner.losses(Windows([track], length).draw(1, 0, 0))["loss"] for length in (3, 7))
     torch.testing.assert_close(exact, padded)
 
 
-def test_a_resumed_training_equals_an_uninterrupted_one(toy_store, tmp_path):
+TINY_DREAMER = {"vision.size": 8, "train.horizon": 1} | dict.fromkeys(
+    ("model.embedding", "model.hidden", "model.deterministic", "model.units"), 8
+)
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("rssm", {}), ("dreamer", TINY_DREAMER)])
+def test_a_resumed_training_equals_an_uninterrupted_one(toy_store, tmp_path, name, sizes):
     steps = []
 
     def interrupt(amount):
@@ -64,15 +70,23 @@ def test_a_resumed_training_equals_an_uninterrupted_one(toy_store, tmp_path):
         if sum(steps) == 40 + 270:  # episodes read, then updates
             raise KeyboardInterrupt
 
-    setup, changes = Setup(checkpoints=tmp_path), {"updates": 300, "train.window": 3}
+    setup, changes = Setup(checkpoints=tmp_path), {"updates": 300, "train.window": 2} | sizes
     with shown_by(lambda *_: nullcontext(interrupt)), pytest.raises(KeyboardInterrupt):
-        trained(toy_store, "rssm", setup, **changes)
+        trained(toy_store, name, setup, **changes)
     with shown_by(lambda *_: nullcontext(steps.append)):
-        resumed = trained(toy_store, "rssm", setup, **changes)[1].weights
+        resumed = trained(toy_store, name, setup, **changes)[1].weights
     assert steps[-51:] == [250] + [1] * 50
     torch.testing.assert_close(
-        resumed, trained(toy_store, "rssm", Setup(), **changes)[1].weights, rtol=0, atol=0
+        resumed, trained(toy_store, name, Setup(), **changes)[1].weights, rtol=0, atol=0
     )
+
+
+def test_training_further_keeps_the_code_and_the_held_out_episodes(toy_store):
+    method, first = trained(toy_store, "servo", Setup(), updates=50)
+    start = Start(method.model(toy_store.hand, first), list(first.dataset.validation))
+    second = trained(toy_store, "servo", Setup(seed=1), start, updates=1, **{"train.learning_rate": 1e-6})[1]
+    assert list(second.dataset.validation) == start.held_out
+    torch.testing.assert_close(second.weights, first.weights, atol=1e-4, rtol=0)
 
 
 def test_motion_outside_the_synergies_is_refused(toy_store):
@@ -87,6 +101,7 @@ def test_motion_outside_the_synergies_is_refused(toy_store):
     [
         ("rssm", {}),
         ("rssm-paper", {"vision.size": 16, "plan.iterations": 2}),
+        ("rssm-as-printed", {"vision.size": 8, "plan.iterations": 2, "train.window": 3}),
         ("servo", {}),
         ("servo", {"vision.kind": "pixels", "train.objective": "likelihood"}),
     ],

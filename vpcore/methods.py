@@ -6,27 +6,44 @@ from functools import partial
 from typing import Any, Self
 
 import torch
-from pydantic import model_validator
 
-from vpcore.control.controller import Controller, Policy
-from vpcore.control.oracle import Oracle, OracleSettings
-from vpcore.control.paper import PaperController, PaperPlanning
-from vpcore.control.predictive import PredictiveController, PredictiveSettings
-from vpcore.control.servo import OpenLoop, OpenLoopSettings, Servo, ServoSettings
+from vpcore.control.actor import Actor
+from vpcore.control.controller import Controller, Policy, Task
+from vpcore.control.explorer import Explorer
+from vpcore.control.framing import Reframed
+from vpcore.control.horizon import paper_controller
+from vpcore.control.middle import hold_middle
+from vpcore.control.oracle import Oracle
+from vpcore.control.predictive import PredictiveController
+from vpcore.control.servo import OpenLoop, Servo
 from vpcore.data.spec import HandSpec
 from vpcore.data.synergies import Synergies
 from vpcore.errors import InputError, unknown
+from vpcore.models.dreamer import Dreamer
 from vpcore.models.model import Card, Model
-from vpcore.models.regression import Regression, RegressionSettings
-from vpcore.models.rssm import Rssm, RssmSettings
-from vpcore.models.vision import Vision, VisionSettings, make_vision
-from vpcore.settings import Settings, fingerprint
+from vpcore.models.regression import Regression
+from vpcore.models.rssm import Rssm
+from vpcore.models.vision import ImageCode, Vision, make_vision
+from vpcore.planning.costs import COSTS
+from vpcore.presets import (
+    AS_PRINTED,
+    DreamerMethod,
+    MiddleMethod,
+    OracleMethod,
+    PaperMethod,
+    PaperRegressionMethod,
+    RegressionMethod,
+    RssmMethod,
+    ServoMethod,
+)
+from vpcore.settings import fingerprint
+from vpcore.training.dreamer import DreamerLearner
 from vpcore.training.learner import Learner
-from vpcore.training.recipe import MakeLearner, RecipeSettings, Trained
-from vpcore.training.regression import RegressionLearner, RegressionTraining
-from vpcore.training.world_model import DistanceLearner, LikelihoodLearner, WorldModelTraining
+from vpcore.training.recipe import MakeLearner, PracticeSettings, Trained
+from vpcore.training.regression import RegressionLearner
+from vpcore.training.world_model import DistanceLearner, LikelihoodLearner
 
-SHORT_KEYS = {"updates": "train.updates"}
+SHORT_KEYS = {"updates": "train.updates", "rounds": "practice.rounds"}
 
 
 @dataclass(frozen=True)
@@ -38,19 +55,42 @@ class Method:
     """Takes (vision, network, synergies, plan settings, task), or with no learner (hand, synergies, ...)."""
     learner: MakeLearner | None = None
     privileged: bool = False
+    may_practise: bool = True
 
     def has(self, key: str) -> bool:
-        return SHORT_KEYS.get(key, key) in self.settings.flat()
+        key = SHORT_KEYS.get(key, key)
+        return key in self.settings.flat() and (self.may_practise or not key.startswith("practice."))
 
     def changed(self, changes: Mapping[str, Any], source: str = "--set") -> Self:
         spelled = {SHORT_KEYS.get(key, key): value for key, value in changes.items()}
-        return replace(self, settings=self.settings.changed(spelled, f"{source} for {self.name}"))
+        method = replace(self, settings=self.settings.changed(spelled, f"{source} for {self.name}"))
+        if method.practice.rounds and not self.may_practise:
+            raise InputError(f"{source}: {self.name} learns from random episodes alone, so it has no rounds.")
+        return method
+
+    @property
+    def practice(self) -> PracticeSettings:
+        return self.settings.practice if self.learner else PracticeSettings()
+
+    @property
+    def code(self) -> list[object]:
+        """The functions and classes that it acts with."""
+        return [self.controller, COSTS.get(self.settings.flat().get("plan.cost"))]
+
+    def in_motor_space(self, hand: HandSpec) -> bool:
+        """Whether it does without synergies that the hand has, and so needs random episodes of its own."""
+        return bool(hand.postures) and not self.settings.flat().get("synergies", True)
 
     @property
     def training_key(self) -> str:
         """Equal for methods that would learn the same weights from the same episodes and seed."""
         learner = self.learner and f"{self.learner.__module__}.{self.learner.__qualname__}"
-        return fingerprint(learner, self.settings.model_dump(mode="json", exclude={"plan"}))
+        return fingerprint(learner, self.settings.model_dump(mode="json", exclude={"plan", "practice"}))
+
+    def acting_key(self, practice: bool) -> str:
+        """Equal for methods that would move a hand in the same way, given the same weights and seed."""
+        motion = self.practice.motion if practice else None
+        return fingerprint(self.name, self.settings.model_dump(mode="json", exclude={"practice"}), motion)
 
     def model(self, hand: HandSpec, trained: Trained | None = None) -> Model:
         coverage = trained.dataset.coverage if trained else {}
@@ -58,7 +98,12 @@ class Method:
         card = Card(method=self.name, settings=settings, hand=hand, coverage=coverage)
         if trained:
             return Model(card, trained.synergies, trained.weights)
-        return Model(card, Synergies.of(hand), {})
+        return Model(card, Synergies.of(hand, motor_space=self.in_motor_space(hand)), {})
+
+    def adopt(self, model: Model) -> Model:
+        """A model from an equal training, as this method's own."""
+        card = self.model(model.card.hand).card.model_copy(update={"coverage": model.card.coverage})
+        return replace(model, card=card)
 
     def restore(self, model: Model) -> tuple[Vision, Learner]:
         """A trained model's parts. Only for a method that learns."""
@@ -66,81 +111,21 @@ class Method:
         vision = make_vision(model.card.hand.views, self.settings.vision)
         learner = self.learner(vision, model.card.hand, model.synergies, self.settings)
         model.restore(vision=vision, network=learner.network)
-        return vision, learner
+        return vision, learner.eval().requires_grad_(False)
 
-    def policy(self, model: Model, device: torch.device) -> Policy:
+    def policy(self, model: Model, device: torch.device, practice: bool = False) -> Policy:
+        motor_space, acting = self.in_motor_space(model.card.hand), (model.synergies, self.settings.plan)
+        if practice and self.practice.motion == "random":
+            return Policy(
+                "random", lambda task: Explorer(model.synergies, task.seed), motor_space=motor_space
+            )
+        controller: Callable[[Task], Controller] = partial(self.controller, model.card.hand, *acting)
         if self.learner:
             vision, learner = self.restore(model)
-            controller = partial(self.controller, vision, learner.network.to(device))
-        else:
-            controller = partial(self.controller, model.card.hand)
-        return Policy(self.name, partial(controller, model.synergies, self.settings.plan), self.privileged)
-
-
-class RssmMethod(RecipeSettings):
-    model: RssmSettings = RssmSettings()
-    train: WorldModelTraining = WorldModelTraining()
-    plan: PredictiveSettings = PredictiveSettings()
-
-    @model_validator(mode="after")
-    def _predicts_a_code(self) -> Self:
-        if self.vision.kind != "code":
-            raise ValueError(
-                "vision.kind must be 'code'; the world model of pixels is the method 'rssm-paper'"
-            )
-        return self
-
-
-class PaperMethod(RecipeSettings):
-    """The paper's sizes, with the repairs that docs/methods.md lists."""
-
-    vision: VisionSettings = VisionSettings(kind="pixels", size=128, blur=0.1, depth_weight=0, relight=False)
-    model: RssmSettings = RssmSettings(
-        fingerwise=False,
-        deterministic=100,
-        stochastic=100,
-        hidden=200,
-        embedding=1024,
-        activation="elu",
-        gaps=(),
-        min_deviation=0.1,
-        deviation_shift=0,
-    )
-    train: WorldModelTraining = WorldModelTraining(
-        updates=10_000,
-        batch=50,
-        window=21,
-        learning_rate=6e-4,
-        anneal=False,
-        weight_decay=0,
-        kl_weight=1,
-        unseen_share=0,
-        hide_first_action=True,
-    )
-    plan: PaperPlanning = PaperPlanning(
-        iterations=40,
-        samples=250,
-        horizon=10,
-        deviation=0.05,
-        narrowest=1,
-        shrink=1,
-        momentum=0.8,
-        temperature=0.3,
-    )
-
-
-class RegressionMethod(RecipeSettings):
-    model: RegressionSettings = RegressionSettings()
-    train: RegressionTraining = RegressionTraining()
-    plan: OpenLoopSettings = OpenLoopSettings()
-
-
-class ServoMethod(RegressionMethod):
-    plan: ServoSettings = ServoSettings()
-
-
-class OracleMethod(Settings):
-    plan: OracleSettings = OracleSettings()
+            controller = partial(self.controller, vision, learner.network.to(device), *acting)
+            if isinstance(vision, ImageCode):
+                controller = partial(Reframed, vision, controller)
+        return Policy(self.name, controller, self.privileged, motor_space)
 
 
 def _world_model(vision: Vision, hand: HandSpec, synergies: Synergies, settings: RssmMethod) -> Learner:
@@ -155,13 +140,22 @@ def _regression(vision: Vision, hand: HandSpec, synergies: Synergies, settings: 
     return RegressionLearner(Regression(vision, synergies.size, settings.model), settings.train)
 
 
+def _dreamer(vision: Vision, hand: HandSpec, synergies: Synergies, settings: DreamerMethod) -> Learner:
+    return DreamerLearner(Dreamer(vision, hand, synergies, settings.model), settings.train)
+
+
 METHODS = {
     method.name: method
     for method in (
         Method("rssm", RssmMethod(), PredictiveController, _world_model),
-        Method("rssm-paper", PaperMethod(), PaperController, _papers_model),
-        Method("regression-random", RegressionMethod(), OpenLoop, _regression),
+        Method("rssm-paper", PaperMethod(), paper_controller, _papers_model),
+        Method("rssm-as-printed", PaperMethod().changed(AS_PRINTED), paper_controller, _papers_model),
+        Method("rssm-no-synergies", PaperMethod(synergies=False), paper_controller, _papers_model),
+        Method("dreamer", DreamerMethod(), Actor, _dreamer),
+        Method("regression", PaperRegressionMethod(), OpenLoop, _regression),
+        Method("regression-random", RegressionMethod(), OpenLoop, _regression, may_practise=False),
         Method("servo", ServoMethod(), Servo, _regression),
+        Method("hold-middle", MiddleMethod(), hold_middle),
         Method("oracle", OracleMethod(), Oracle, privileged=True),
     )
 }
@@ -178,7 +172,7 @@ def method_of(model: Model, changes: Mapping[str, Any]) -> Method:
     stock = find_method(model.card.method)
     trained = replace(stock, settings=stock.settings.parse(model.card.settings, "The model's settings"))
     method = trained.changed(changes)
-    if method.training_key != trained.training_key:
+    if (method.training_key, method.practice) != (trained.training_key, trained.practice):
         raise InputError(
             "--set: only settings under 'plan.' can change after training. Use 'vp train' for the rest."
         )

@@ -1,10 +1,14 @@
-"""A plugin: a method that holds the middle posture."""
+"""A plugin: a whole method, which holds the middle posture."""
 
-from vpcore.methods import METHODS, Method, OracleMethod
+from vpcore.plugin import METHODS, Method, Settings
+
+
+class Holding(Settings):
+    plan: Settings = Settings()
 
 
 def hold(hand, synergies, plan, task):
     return lambda images: synergies.centre
 
 
-METHODS["middle"] = Method("middle", OracleMethod(), hold)
+METHODS["middle"] = Method("middle", Holding(), hold)

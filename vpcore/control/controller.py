@@ -32,6 +32,8 @@ class Task:
     """How many moves the controller will be asked for."""
     seed: int
     privilege: Privilege | None = None
+    practice: bool = False
+    """Whether the attempt is made to be learned from."""
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,5 @@ class Policy:
     method: str
     controller: Callable[[Task], Controller]
     privileged: bool = False
+    motor_space: bool = False
+    """Whether it does without synergies that the hand has."""

@@ -37,6 +37,5 @@ class Explorer:
 
 def explore(hand: Hand, steps: int, origin: Origin, jump_share: float) -> Episode:
     assert origin.seed is not None
-    return run_episode(
-        hand, Explorer(Synergies.of(hand.spec, origin.take_up), origin.seed, jump_share), steps, origin
-    ).episode
+    synergies = Synergies.of(hand.spec, origin.take_up, origin.motor_space)
+    return run_episode(hand, Explorer(synergies, origin.seed, jump_share), steps, origin).episode

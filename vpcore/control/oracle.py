@@ -39,10 +39,14 @@ class OracleSettings(Settings):
     reach: float = Field(1.1, gt=0, le=1.5)
 
 
-def check_searchable(hand: Hand) -> None:
+def is_searchable(hand: Hand) -> bool:
     simulator = hand.env.unwrapped
     able = hand.simulated and hasattr(simulator, "snapshot") and hasattr(simulator, "restore")
-    if not able or "fingertips" not in hand.env.reset(seed=0)[1]:
+    return able and "fingertips" in hand.env.reset(seed=0)[1]
+
+
+def check_searchable(hand: Hand) -> None:
+    if not is_searchable(hand):
         raise InputError(
             f"Method 'oracle' cannot search in hand '{hand.spec.name}'. It needs a simulated hand that has "
             "snapshot() and restore(snapshot), and gives 'fingertips' in its info. Choose another method."

@@ -1,131 +1,157 @@
 """Planning in the world model, anew at every step."""
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor
 
 from vpcore.control.controller import Task
+from vpcore.control.search import Search, SearchSettings
 from vpcore.data.arrays import Array, Images
 from vpcore.data.synergies import Synergies
-from vpcore.models.decoders import CodeDecoder
-from vpcore.models.device import cpu_threads
 from vpcore.models.rssm import Rssm
-from vpcore.models.vision import Vision
-from vpcore.planning.gauss_newton import gauss_newton_step
-from vpcore.planning.mppi import MppiSettings, mppi
+from vpcore.models.vision import ImageCode
 
-DETOUR_SAMPLES = 256
-STEPS_AFTER_DETOUR = 4
+STEPS_AFTER_DETOUR = 3
 """A detour leads away from the goal, so it is taken only with this many steps left to come back."""
-PROGRESS = 0.8
+PROGRESS = 0.7
 """A step makes progress if it shrinks the distance to the goal to this share."""
+FAR = 0.65
+"""As a share of the code's spread. Even a poor model's approach ends nearer, unless it is blocked."""
+FEWEST_RUN_UPS = 3
+"""The first ones end further from the goal than small corrections would."""
+RUN_UP_CORRECTION = 0.7
+"""Takes the place of `correction`: a move that is repeated repeats its error."""
+HISTORY_LEFT = 0.09
+"""Run-ups serve a hand if where one ends depends on the history by under this share of its length."""
 
 
-class PredictiveSettings(MppiSettings):
-    refinements: NonNegativeInt = 1
-    """Gauss-Newton steps on all fingers together, after MPPI."""
+class PredictiveSettings(SearchSettings):
     correction: float = Field(0.4, ge=0, le=1)
     """Weight of the newest error in the running mean that is added to each prediction."""
-    detail: NonNegativeFloat = 0.4
-    """The cost divides each component of the code by its deviation to this power."""
-    reach: float = Field(1.1, gt=0, le=1.5)
-    """Actions may go this far, since backlash can put a goal just past the typical postures."""
-    stuck: PositiveFloat = 1.4
+    adaptation: float = Field(0.7, ge=0, le=1)
+    """The share of an unusual prediction error that is put down to an offset of the actions: a stretch."""
+    stuck: PositiveFloat = 2
     """Fingers block each other if the hand stalls this many typical prediction errors from the goal."""
+    blocked: PositiveFloat = 4
+    """They also do if an approach ends this many from it."""
+    run_ups: NonNegativeInt = 5
+    """How often, at the end of an episode, the hand backs off to approach again from one same place."""
+    run_up: PositiveFloat = 0.35
+    """How far it backs off, where actions span [-1, 1]."""
 
 
 class PredictiveController:
-    """Brings the predicted image code as near to the goal's as it can."""
+    """Brings the predicted image code as near to the goal's as it can.
+
+    Each move is an approach to the goal, a detour round another finger, or the backing off for a run-up.
+    """
 
     def __init__(
-        self, vision: Vision, network: Rssm, synergies: Synergies, settings: PredictiveSettings, task: Task
+        self, vision: ImageCode, network: Rssm, synergies: Synergies, settings: PredictiveSettings, task: Task
     ) -> None:
         self._vision, self._network, self._synergies, self._settings = vision, network, synergies, settings
         self._goal, self._steps_left = vision.goal(task.goal), task.steps
+        self._search, self._typical = (
+            Search(network, vision, settings, task.seed),
+            float(network.typical_error),
+        )
         self._state = network.initial(1)
-        self._action = self._state.action
-        self._device = self._action.device
-        self._generator = torch.Generator(self._device).manual_seed(task.seed)
-        self._weights = vision.emphasis(settings.detail).to(self._device)
-        self._reach = settings.reach * network.actuation.used.repeat(1, settings.horizon, 1)
-        self._begin_approach()
+        self._action = self._offset = self._state.action
+        """The model's action is the one that is sent, plus the offset."""
+        self._way = settings.run_up * network.actuation.stroke
+        self._run_ups = settings.run_ups if self._search.history_left(self._way) < HISTORY_LEFT else 0
+        self._start_afresh()
 
-    def _begin_approach(self) -> None:
+    def _start_afresh(self) -> None:
+        self._approached = False
         self._plan: Tensor | None = None
-        self._expected: Tensor | None = None
-        self._bias = torch.zeros(1, *self._vision.shape, device=self._device)
+        """Of the last approach, in actions as they are sent."""
+        self._behind: Tensor | None = None
+        """The action, as it is sent, that run-ups start from."""
+        self._bias, self._correction = (
+            self._action.new_zeros(1, *self._vision.shape),
+            self._settings.correction,
+        )
         self._distances: list[float] = []
+        """From the goal, after each approach."""
 
     @torch.inference_mode()
-    @cpu_threads(1)
     def __call__(self, images: Images) -> Array:
-        network, grid = self._network, self._vision.look(images)
-        frame, goal = self._vision.frames(grid).to(self._device), self._goal.frame(grid).to(self._device)
-        self._state = network.observe(self._state, self._action, frame)
-        self._distances.append(float((frame - goal).norm()))
+        grid, device = self._vision.look(images), self._action.device
+        frame, goal = self._vision.frames(grid).to(device), self._goal.frame(grid).to(device)
+        if self._approached:
+            self._bias = self._bias.lerp(self._surprise(frame), self._correction)
+            self._correction = self._settings.correction if self._behind is None else RUN_UP_CORRECTION
+            self._distances.append(float((frame - goal).norm()))
+        elif self._behind is not None and not self._distances:
+            self._surprise(frame)  # a stretch is then known before the first approach
+        self._state = self._network.observe(self._state, self._action, frame)
         self._steps_left -= 1
-        if self._is_stuck():
-            self._action = self._detour(goal)
-            self._begin_approach()
+        if self._approached and self._is_stuck():
+            self._detour(goal)
+        elif self._is_time_to_back_off():
+            self._back_off(goal)
         else:
-            self._action = self._approach(frame, goal)
-        return self._synergies.decode(network.actuation.flat(self._action)[0].cpu().numpy())
+            self._approach(goal)
+        sent = self._network.actuation.flat(self._action - self._offset)
+        return self._synergies.decode(sent[0].cpu().numpy())
 
-    def _approach(self, frame: Tensor, goal: Tensor) -> Tensor:
-        network = self._network
-        if self._plan is None or self._expected is None:
-            start = network.guess(network.embed(goal)).expand_as(self._reach)
+    def _approach(self, goal: Tensor) -> None:
+        if self._plan is None:
+            start = self._network.guess(self._network.embed(goal)).expand(-1, self._settings.horizon, -1)
         else:
-            start = torch.cat([self._plan[:, 1:], self._plan[:, -1:]], 1)
-            self._bias = self._bias.lerp(frame - self._expected, self._settings.correction)
-        self._plan = self._search(start, goal - self._bias)
-        action = self._plan[:, :1]
-        self._expected = network.decoder(network.imagine(self._state, action).stochastic)
-        return action
+            start = torch.cat([self._plan[:, 1:], self._plan[:, -1:]], 1) + self._offset
+        repeated = self._behind is not None and bool(self._distances)
+        plan = self._search.approach(self._state, start, goal - self._bias, self._offset, repeated)
+        self._plan, self._action, self._approached = plan - self._offset, plan[:, :1], True
 
-    def _search(self, start: Tensor, target: Tensor) -> Tensor:
-        """The plan (fingers, horizon, actions) whose predicted frames lie nearest to `target`."""
-        decoder, reach = self._network.decoder, self._reach
-        assert isinstance(decoder, CodeDecoder)
+    def _back_off(self, goal: Tensor) -> None:
+        """Backlash and friction swallow small corrections. Long moves from one place can be aimed."""
+        if self._behind is None:
+            if self._plan is None:
+                self._approach(goal)  # only to know where the run-up must lead
+            aim, way, reach = self._action - self._offset, self._way, self._settings.reach
+            inwards = torch.where((aim * way).sum(-1, keepdim=True) > 0, -way, way)
+            self._behind = (aim + inwards).clamp(-reach, reach)
+            self._correction = 1  # the errors of other moves say little about these
+        self._action, self._approached = self._behind + self._offset, False
 
-        def cost(plans: Tensor) -> Tensor:
-            frames = torch.stack([decoder.one_finger_at_a_time(state) for state in self._imagine(plans)])
-            distances: Tensor = ((frames - target) * self._weights).norm(dim=-1)
-            return distances.mean(0)
+    def _detour(self, goal: Tensor) -> None:
+        self._shift(-self._offset)  # it was a finger in the way, and no stretch
+        self._action = self._search.detour(self._state, goal)
+        self._run_ups = 0  # the fingers would get in each other's way again
+        self._start_afresh()
 
-        def residuals(points: Tensor) -> Tensor:
-            plans = points.reshape(-1, *start.shape).transpose(0, 1)
-            return torch.cat([(decoder(state) - target) * self._weights for state in self._imagine(plans)], 1)
+    def _surprise(self, frame: Tensor) -> Tensor:
+        """The last move's prediction error, less what the offset can explain, which is adapted to it."""
+        network, expected = self._network, self._predict()
+        if (miss := float((frame - expected).norm())) <= self._typical:
+            return frame - expected
+        # The guessing head tells which other action would have led to this frame.
+        seen, meant = network.guess(network.embed(torch.cat([frame, expected]))).split(1, 1)
+        share = self._settings.adaptation * (1 - (self._typical / miss) ** 2)
+        self._shift(share * (seen - meant) * network.actuation.used)
+        return frame - self._predict()
 
-        point = mppi(cost, start, (-reach, reach), self._settings, self._generator).actions.flatten()
-        for _ in range(self._settings.refinements):
-            point = gauss_newton_step(residuals, point, (-reach.flatten(), reach.flatten()))
-        return point.reshape(start.shape)
+    def _shift(self, change: Tensor) -> None:
+        """Change the offset, and with it what the model takes the last two actions to have been."""
+        self._offset, self._action = self._offset + change, self._action + change
+        self._state = self._state._replace(action=self._state.action + change)
+
+    def _predict(self) -> Tensor:
+        return self._network.decode(*self._network.imagine(self._state, self._action)[:2])
 
     def _is_stuck(self) -> bool:
-        if (
-            self._network.actuation.fingers == 1
-            or self._steps_left < STEPS_AFTER_DETOUR
-            or len(self._distances) < 3
-        ):
+        if self._network.actuation.fingers == 1 or self._steps_left < STEPS_AFTER_DETOUR:
             return False
-        before, now = self._distances[-2:]
-        return now > max(PROGRESS * before, self._settings.stuck * float(self._network.typical_error))
+        *before, now = self._distances
+        stalled = bool(before) and now > PROGRESS * before[-1]
+        far = now > min(self._settings.blocked * self._typical, FAR * float(self._vision.deviation.norm()))
+        return (stalled or far) and now > self._settings.stuck * self._typical
 
-    def _detour(self, goal: Tensor) -> Tensor:
-        """Move some fingers out of the way: the choice after which the model expects to come nearest."""
-        network = self._network
-        aim = network.guess(network.embed(goal)).clamp(-1, 1).expand(-1, DETOUR_SAMPLES, -1)
-        away, choice = torch.rand(2, *aim.shape, generator=self._generator, device=self._device)
-        detours = torch.where(choice[..., :1] < 0.5, 2 * away - 1, aim)
-        plans = torch.stack([detours, aim], 2) * network.actuation.used[:, None]
-        misses = (network.decoder(self._imagine(plans)[-1]) - goal).norm(dim=-1)
-        return plans[:, misses.nan_to_num(torch.inf).argmin(), :1]
-
-    def _imagine(self, plans: Tensor) -> list[Tensor]:
-        """The stochastic state at each step of plans (fingers, samples, horizon, actions)."""
-        state, path = self._state.repeat(plans.shape[1]), []
-        for action in plans.unbind(2):
-            state = self._network.imagine(state, action)
-            path.append(state.stochastic)
-        return path
+    def _is_time_to_back_off(self) -> bool:
+        fitting, most = (self._steps_left + 1) / 2, self._run_ups
+        if not fitting.is_integer():  # the last step must be an approach
+            return False
+        worthwhile = min(FEWEST_RUN_UPS, most) <= fitting <= most
+        return worthwhile or self._behind is not None

@@ -32,6 +32,8 @@ class Origin(Settings):
     """The id of the goal episode that the controller was given."""
     take_up: TakeUp = Field(default_factory=dict, exclude_if=lambda take_up: not take_up)
     """Of the synergies that random motion was drawn through."""
+    motor_space: bool = Field(False, exclude_if=lambda motor_space: not motor_space)
+    """Whether each motor moved on its own, though the hand has synergies."""
 
 
 @dataclass(frozen=True)

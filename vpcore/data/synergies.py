@@ -35,14 +35,20 @@ class Synergies:
     """(actions, motors)"""
 
     @classmethod
-    def of(cls, hand: HandSpec, take_up: TakeUp | None = None) -> Self:
+    def of(cls, hand: HandSpec, take_up: TakeUp | None = None, motor_space: bool = False) -> Self:
         """Each finger's principal components, scaled so that its typical postures span [-1, 1].
 
-        A hand without typical postures gets one action a motor (Eq. 7 and 8 of the paper).
+        In `motor_space`, or without typical postures, there is one action a motor (Eq. 7 and 8 of the paper).
+        It spans what the postures span: most of a motor's travel leaves its tendon slack or straining.
         """
-        low, high = np.array(hand.low), np.array(hand.high)
-        if not hand.postures:
-            return cls((low + high) / 2, np.diag((high - low) / 2)[high > low])
+        low, high, shift = np.array(hand.low), np.array(hand.high), by_motor(hand, take_up or {})
+        if motor_space and hand.postures:
+            low, high = (
+                np.concatenate([end(hand.postures[finger], 0) for finger in hand.fingers])
+                for end in (np.min, np.max)
+            )
+        if motor_space or not hand.postures:
+            return cls((low + high) / 2 + shift, np.diag((high - low) / 2)[high > low])
         centre, blocks = np.zeros(len(low)), []
         for finger, motors in hand.motor_slices().items():
             postures, units = _in_one_unit(hand, finger)
@@ -55,7 +61,7 @@ class Synergies:
             block = np.zeros((len(axes), len(low)))
             block[:, motors] = (most - least)[:, None] / 2 * axes * units
             blocks.append(block)
-        return cls(centre + by_motor(hand, take_up or {}), np.concatenate(blocks))
+        return cls(centre + shift, np.concatenate(blocks))
 
     @property
     def size(self) -> int:

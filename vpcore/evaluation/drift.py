@@ -82,5 +82,5 @@ def compare(old: Array, new: Array) -> Duel:
         alternative="less",
         random_state=np.random.default_rng(0),
     )
-    _, low, high = interval(new - old)
+    _, low, high = interval(new[None], old[None])
     return Duel(float(old.mean()), float(new.mean()), float(low), float(high), float(test.pvalue))

@@ -13,6 +13,7 @@ from vpcore.evaluation.image_error import image_error
 
 FINGERTIP, JOINT, IMAGE = "fingertip_error_mm", "joint_error", "image_error_percent"
 REACHED, STEP_MS = "within_2mm", "step_ms"
+AHEAD = "prediction_error_ahead"
 UNITS = {FINGERTIP: "mm", IMAGE: "%"}
 REACHED_MM = 2.0
 RESAMPLES = 2000
@@ -65,9 +66,17 @@ class Scores:
         """The best measure that there is."""
         return FINGERTIP if FINGERTIP in self.curves else IMAGE
 
+    @property
+    def finals(self) -> Array:
+        """(seeds, goals): the best measure at the last step."""
+        return self.curves[self.headline][..., -1]
+
+    @property
+    def error(self) -> float:
+        return float(self.finals.mean())
+
     def brief(self) -> str:
-        """The mean of the best measure at the last step, with its unit."""
-        return f"{self.curves[self.headline][..., -1].mean():.2f} {UNITS[self.headline]}"
+        return f"{self.error:.2f} {UNITS[self.headline]}"
 
     def summary(self) -> Summary:
         """At the last step."""
@@ -78,7 +87,7 @@ class Scores:
             finals[REACHED] = finals[FINGERTIP] <= REACHED_MM
         summary: Summary = {}
         for name in (FINGERTIP, REACHED, JOINT, IMAGE, STEP_MS):
-            values = interval(finals[name].mean(0)) if name in finals else (np.array(np.nan),) * 3
+            values = interval(finals[name]) if name in finals else (np.array(np.nan),) * 3
             for suffix, value in zip(("", "_low", "_high"), values, strict=True):
                 summary[name + suffix] = float(value) if np.isfinite(value) else None
         return summary
@@ -102,8 +111,23 @@ class Scores:
         return cls(arrays, step_ms)
 
 
-def interval(values: Array) -> tuple[Array, Array, Array]:
-    """The mean over the first axis, and the ends of its 95% bootstrap interval."""
-    draws = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))
-    low, high = np.percentile(values[draws].mean(1), [2.5, 97.5], axis=0)
-    return values.mean(0), low, high
+def interval(values: Array, baseline: Array | None = None) -> tuple[Array, Array, Array]:
+    """The mean of (seeds, goals, ...), and the ends of its 95% interval when both are resampled.
+
+    With a `baseline` on the same goals, it is of the difference from that, paired goal by goal.
+    """
+    mean, means = values.mean((0, 1)), _resampled(values)
+    if baseline is not None:
+        mean, means = mean - baseline.mean((0, 1)), means - _resampled(baseline)
+    low, high = np.percentile(means, [2.5, 97.5], axis=0)
+    return mean, low, high
+
+
+def _resampled(values: Array) -> Array:
+    """(RESAMPLES, ...). The draws depend only on the numbers of seeds and goals, which pairs them."""
+    seeds, goals = (
+        np.random.default_rng(axis).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count
+        for axis, count in enumerate(values.shape[:2])
+    )
+    means: Array = np.einsum("rs,rg,sg...->r...", seeds, goals, values.astype(float), optimize=True)
+    return means

@@ -1,7 +1,8 @@
-"""Trying a policy on goals."""
+"""Trying policies on goals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from vpcore.hands.opening import Hand
 
 
 @dataclass(frozen=True)
+class Course:
+    steps: int
+    seed: int
+    """With one seed, every policy meets the same noise."""
+    experiment: str | None = None
+    round: int = 0
+    """Of practice; 0 for an evaluation."""
+
+
+@dataclass(frozen=True)
 class Trial:
     goal: Episode
     episode: Episode
@@ -22,30 +33,41 @@ class Trial:
 
 
 def try_goals(
-    hand: Hand,
-    policy: Policy,
-    goals: Episodes,
-    steps: int,
-    seed: int,
-    experiment: str | None = None,
-    earlier: Episodes | None = None,
+    hand: Hand, policy: Policy, goals: Episodes, course: Course, earlier: Episodes | None = None
 ) -> Iterator[Trial]:
-    """One attempt at each goal, from rest. With one seed, every policy meets the same noise.
+    """One attempt at each goal, from rest.
 
     `earlier` has the attempts at the first goals, if a run before this one got that far.
     """
+    steps, practice = course.steps, bool(course.round)
     for index, id in enumerate(goals.ids):
-        goal, trial_seed = goals[index], derive_seed("evaluation", seed, index)
+        goal = goals[index]
         if earlier and index < len(earlier):
             untimed = Rollout(earlier[index], np.array([np.nan]))
             yield Trial(goal, untimed.episode, Scores.of(untimed, goal, steps))
             continue
+        seed = derive_seed(f"practice/{course.round}" if practice else "evaluation", course.seed, index)
         privilege = (
             Privilege(hand.env.unwrapped, goal.readings["fingertips"][-1]) if policy.privileged else None
         )
-        controller = policy.controller(Task(frame(goal.images, -1), steps, trial_seed, privilege))
+        controller = policy.controller(Task(frame(goal.images, -1), steps, seed, privilege, practice))
         origin = hand.origin(
-            "evaluation", controller=policy.method, experiment=experiment, seed=trial_seed, goal=id
+            "practice" if practice else "evaluation",
+            controller=policy.method,
+            experiment=course.experiment,
+            seed=seed,
+            goal=id,
+            motor_space=policy.motor_space,
         )
         rollout = run_episode(hand, controller, steps, origin)
         yield Trial(goal, rollout.episode, Scores.of(rollout, goal, steps))
+
+
+def in_turns(contenders: Sequence[Iterator[Trial]]) -> Iterator[Trial]:
+    """All try a goal before any tries the next, and each goal has another of them go first."""
+    for goal in count():
+        first = goal % len(contenders)
+        for trials in (*contenders[first:], *contenders[:first]):
+            if (trial := next(trials, None)) is None:
+                return
+            yield trial

@@ -4,8 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vpcore.data.arrays import Array
 from vpcore.data.spec import HandSpec
 from vpcore.data.synergies import Synergies
+
+STROKE_TRIALS = 4096
 
 
 class Actuation(nn.Module):
@@ -15,6 +18,8 @@ class Actuation(nn.Module):
     """(fingers, all actions, width): 1 where an action sits in its finger's row."""
     travel: Tensor
     """(fingers, width, plays): how far each action moves each motor, in units of each gap."""
+    stroke: Tensor
+    """(fingers, 1, width): a change of action, of length 1, that turns all of each finger's motors far."""
 
     def __init__(
         self, hand: HandSpec, synergies: Synergies, gaps: tuple[float, ...], fingerwise: bool = True
@@ -27,12 +32,15 @@ class Actuation(nn.Module):
         self.fingers, self.width = len(blocks), max(map(len, owned))
         placement = torch.zeros(self.fingers, synergies.size, self.width)
         travel = torch.zeros(self.fingers, self.width, max(block.shape[1] for block in blocks))
+        stroke = torch.zeros(self.fingers, 1, self.width)
         for finger, (block, actions) in enumerate(zip(blocks, owned, strict=True)):
             placement[finger, actions, range(len(actions))] = 1
             reach = np.abs(block).sum(0)
             travel[finger, : len(actions), : len(reach)] = torch.tensor(
                 block[actions] / reach[reach > 0].mean()
             )
+            stroke[finger, 0, : len(actions)] = torch.tensor(_stroke(block[actions][:, reach > 0]))
+        self.register_buffer("stroke", stroke, persistent=False)
         self.register_buffer("placement", placement, persistent=False)
         self.register_buffer("travel", (travel[..., None] / torch.tensor(gaps)).flatten(2), persistent=False)
         self.plays = self.travel.shape[2]
@@ -56,3 +64,11 @@ class Actuation(nn.Module):
         The true gap is unknown; the network mixes these (a Prandtl-Ishlinskii model of hysteresis).
         """
         return torch.baddbmm(before, change, self.travel).clamp(-1, 1)
+
+
+def _stroke(basis: Array) -> Array:
+    """Of many directions, the one with the greatest product of travels; `basis` is (actions, motors)."""
+    directions = np.random.default_rng(0).normal(size=(STROKE_TRIALS, len(basis)))
+    directions *= np.sign(directions[:, :1]) / np.linalg.norm(directions, axis=1, keepdims=True)
+    best: Array = directions[np.log(np.abs(directions @ basis)).sum(1).argmax()]
+    return best

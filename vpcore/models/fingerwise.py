@@ -49,4 +49,4 @@ def together(values: Tensor) -> Tensor:
 
 def apart(values: Tensor, fingers: int) -> Tensor:
     """(batch, fingers x size) to (fingers, batch, size)."""
-    return values.reshape(len(values), fingers, -1).transpose(0, 1)
+    return torch.unflatten(values, 1, (fingers, values.shape[1] // fingers)).transpose(0, 1)

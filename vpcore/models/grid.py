@@ -24,7 +24,7 @@ class Grid(nn.Module):
     ) -> None:
         super().__init__()
         self.size, self._depth_weight, self._relight = size, depth_weight, relight
-        self._views = list(views)
+        self.views = list(views)
         self._filters = [
             (_filter(v.height, size, blur), _filter(v.width, size, blur).T) for v in views.values()
         ]
@@ -45,7 +45,7 @@ class Grid(nn.Module):
 
     def calibrate(self, samples: list[Images]) -> None:
         """Centre and scale each view's depth by what the hand spans in it."""
-        for number, view in enumerate(self._views):
+        for number, view in enumerate(self.views):
             if depth_key(view) in self.keys[number]:
                 depths = np.concatenate([(d := images[depth_key(view)])[d > 0] for images in samples])
                 if depths.size:
@@ -56,7 +56,7 @@ class Grid(nn.Module):
         """N frames of each image to (N, channels, size, size). The channels of an absent image are 0."""
         count = len(next(iter(images.values())))
         planes = []
-        for number, (view, (rows, columns)) in enumerate(zip(self._views, self._filters, strict=True)):
+        for number, (view, (rows, columns)) in enumerate(zip(self.views, self._filters, strict=True)):
             shrunk = torch.zeros(count, len(self.keys[number]), self.size, self.size)
             if view in images:
                 shrunk[:, :3] = self._colour(images[view], rows, columns)
@@ -71,9 +71,7 @@ class Grid(nn.Module):
         """The colour views of one grid (channels, size, size), for people to look at."""
         levels = grid * MEAN_LEVEL if self._relight else (grid + 0.5) * 255
         views = levels.clamp(0, 255).byte().split([len(keys) for keys in self.keys])
-        return {
-            name: view[:3].permute(1, 2, 0).numpy() for name, view in zip(self._views, views, strict=True)
-        }
+        return {name: view[:3].permute(1, 2, 0).numpy() for name, view in zip(self.views, views, strict=True)}
 
     def _colour(self, pictures: Array, rows: Tensor, columns: Tensor) -> Tensor:
         colour = torch.from_numpy(np.moveaxis(pictures, -1, 1).astype(np.float32, order="C"))

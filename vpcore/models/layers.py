@@ -1,6 +1,7 @@
 """Building blocks that the networks share."""
 
 from itertools import pairwise
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,11 +10,13 @@ from vpcore.models.vision import Pixels, Vision
 
 FILTERS = (4, 8, 16, 32, 64)
 """Of the paper's encoder (section 1.1.1)."""
+Activation = Literal["silu", "elu"]
+ACTIVATIONS: dict[Activation, type[nn.Module]] = {"silu": nn.SiLU, "elu": nn.ELU}
 
 
-def mlp(*widths: int) -> nn.Sequential:
-    """Dense layers with a SiLU after each but the last."""
-    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.SiLU())]
+def mlp(*widths: int, activation: Activation = "silu") -> nn.Sequential:
+    """Dense layers with the activation after each but the last."""
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), ACTIVATIONS[activation]())]
     return nn.Sequential(*layers[:-1])
 
 

@@ -38,7 +38,7 @@ class Model:
     def restore(self, **parts: nn.Module) -> None:
         """Load the weights into modules, each named as it was when saved."""
         try:
-            nn.ModuleDict(parts).eval().requires_grad_(False).load_state_dict(self.weights)
+            nn.ModuleDict(parts).load_state_dict(self.weights)
         except RuntimeError:
             raise InputError(f"The model's {WEIGHTS} does not fit the settings in its {CARD}.") from None
 

@@ -1,21 +1,14 @@
 """Regression from a picture to the action that led to it (section 4.1 of the paper)."""
 
-import math
-
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
-from vpcore.models.layers import make_encoder, mlp
+from vpcore.models.layers import ACTIVATIONS, Activation, make_encoder, mlp
+from vpcore.models.rssm import Gaussian
+from vpcore.models.squashed import before_squashing
 from vpcore.models.vision import Vision
 from vpcore.settings import Settings
-
-MEAN_BOUND = 5.0
-INITIAL_DEVIATION = 5.0
-MIN_DEVIATION = 1e-4
-REACH = 1.25
-"""Actions are this x tanh, so that those at the ends of the range are not infinitely far before it."""
 
 
 class RegressionSettings(Settings):
@@ -24,6 +17,9 @@ class RegressionSettings(Settings):
     """Width of the two dense layers."""
     filters: PositiveInt = 4
     """With `vision.kind=pixels`, multiplies the paper's numbers of filters."""
+    activation: Activation = "silu"
+    span: float = Field(1.25, ge=1)
+    """Actions are this x tanh. Above 1, those at the ends of the range are not infinitely far before it."""
 
 
 class Regression(nn.Module):
@@ -31,24 +27,21 @@ class Regression(nn.Module):
 
     def __init__(self, vision: Vision, actions: int, settings: RegressionSettings) -> None:
         super().__init__()
-        self.encoder = nn.Sequential(make_encoder(vision, settings.embedding, settings.filters), nn.SiLU())
-        self.head = mlp(settings.embedding, settings.hidden, settings.hidden, 2 * actions)
-
-    def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean (Eq. 4) and deviation (Eq. 5) before squashing, each (..., actions)."""
-        mean, deviation = self.head(self.encoder(frames)).chunk(2, -1)
-        return (
-            MEAN_BOUND * torch.tanh(mean / MEAN_BOUND),
-            softplus(deviation + math.log(math.expm1(INITIAL_DEVIATION))) + MIN_DEVIATION,
+        self._span, hidden = settings.span, settings.hidden
+        self.encoder = nn.Sequential(
+            make_encoder(vision, settings.embedding, settings.filters), ACTIVATIONS[settings.activation]()
         )
+        self.head = mlp(settings.embedding, hidden, hidden, 2 * actions, activation=settings.activation)
+
+    def forward(self, frames: Tensor) -> Gaussian:
+        """Before squashing; (..., actions)."""
+        return before_squashing(self.head(self.encoder(frames)))
 
     def action(self, frames: Tensor) -> Tensor:
-        return self.squash(self(frames)[0])
+        return self.squash(self(frames).mean)
 
-    @staticmethod
-    def squash(values: Tensor) -> Tensor:
-        return REACH * torch.tanh(values)
+    def squash(self, values: Tensor) -> Tensor:
+        return self._span * torch.tanh(values)
 
-    @staticmethod
-    def unsquash(actions: Tensor) -> Tensor:
-        return torch.atanh((actions / REACH).clamp(-0.999, 0.999))
+    def unsquash(self, actions: Tensor) -> Tensor:
+        return torch.atanh((actions / self._span).clamp(-0.999, 0.999))

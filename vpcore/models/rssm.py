@@ -3,7 +3,7 @@
 States and actions are (fingers, batch, size); frames are (batch, *frame).
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -15,7 +15,7 @@ from vpcore.data.synergies import Synergies
 from vpcore.models.actuation import Actuation
 from vpcore.models.decoders import CodeDecoder, ConvDecoder
 from vpcore.models.fingerwise import FingerGru, FingerLinear, apart, together
-from vpcore.models.layers import make_encoder, mlp
+from vpcore.models.layers import ACTIVATIONS, Activation, make_encoder, mlp
 from vpcore.models.vision import Pixels, Vision
 from vpcore.settings import Settings
 
@@ -33,7 +33,7 @@ class RssmSettings(Settings):
     """Width of a finger's layers; by default 64, or more for a lone finger or one with many actions."""
     embedding: PositiveInt = 128
     """Width of the layers that see all fingers: the encoder's, and the code decoder's overlaps."""
-    activation: Literal["silu", "elu"] = "silu"
+    activation: Activation = "silu"
     contact: NonNegativeInt = 16
     """How many values each finger learns of the others at each step."""
     contact_dropout: float = Field(0.3, ge=0, lt=1)
@@ -85,7 +85,7 @@ class Rssm(nn.Module):
         contact = settings.contact if fingers > 1 else 0
         backlash = actions + self.actuation.plays if settings.gaps else 0
 
-        self.activation = nn.SiLU() if settings.activation == "silu" else nn.ELU()
+        self.activation = ACTIVATIONS[settings.activation]()
         self.encoder = nn.Sequential(
             make_encoder(vision, settings.embedding),
             self.activation,
@@ -161,11 +161,13 @@ class Rssm(nn.Module):
     def imagine(self, state: State, action: Tensor, noise: Tensor | None = None) -> State:
         """The likeliest state after `action`, unseen; or with standard normal `noise`, a sample of it."""
         state = self.advance(state, action)
-        belief = self.prior(state.deterministic)
-        stochastic = self.mean(belief) if noise is None else torch.addcmul(*self.gaussian(belief), noise)
-        return State(state.deterministic, stochastic, action, state.play)
+        return state._replace(stochastic=self._drawn(self.prior(state.deterministic), noise))
 
-    def observe(self, state: State, action: Tensor, frames: Tensor) -> State:
-        """The likeliest state after `action`, given the frames that followed."""
+    def observe(self, state: State, action: Tensor, frames: Tensor, noise: Tensor | None = None) -> State:
+        """The same, given the frames that followed."""
         state = self.advance(state, action)
-        return state._replace(stochastic=self.mean(self.posterior(state.deterministic, self.embed(frames))))
+        belief = self.posterior(state.deterministic, self.embed(frames))
+        return state._replace(stochastic=self._drawn(belief, noise))
+
+    def _drawn(self, belief: Tensor, noise: Tensor | None) -> Tensor:
+        return self.mean(belief) if noise is None else torch.addcmul(*self.gaussian(belief), noise)

@@ -60,10 +60,6 @@ class Vision(nn.Module):
     def goal(self, goal: Images) -> "Goal":
         raise NotImplementedError
 
-    def emphasis(self, detail: float) -> Tensor:
-        """A weight for each value of a frame; a greater `detail` favours those that vary little."""
-        return torch.ones(self.shape)
-
     def look(self, images: Images) -> Tensor:
         """The grid (1, channels, size, size) of one observation."""
         grid: Tensor = self.grid({key: image[None] for key, image in images.items()})
@@ -145,6 +141,7 @@ class ImageCode(Vision):
         return (frames @ self.synthesis + self.mean).reshape(len(frames), -1, self.grid.size, self.grid.size)
 
     def emphasis(self, detail: float) -> Tensor:
+        """A weight for each component; a greater `detail` favours those that vary little."""
         return torch.where(self.deviation > 0, self.deviation.pow(-detail), 0)
 
     def goal(self, goal: Images) -> Goal:

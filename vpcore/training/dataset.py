@@ -1,9 +1,11 @@
 """From stored episodes to the frames and actions that networks learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from vpcore.data.arrays import foreground
 from vpcore.data.episode import Episode, Episodes
 from vpcore.data.synergies import Synergies
 from vpcore.errors import InputError
+from vpcore.models.model import Model
 from vpcore.models.vision import Vision
 from vpcore.progress import progress
 from vpcore.training.windows import Track
@@ -31,6 +34,15 @@ class Dataset:
     validation: dict[str, Track]
     coverage: dict[str, tuple[float, float]]
     """The least and greatest share of each view that the hand fills."""
+    seconds: float
+    """How long the hand took over the episodes."""
+
+
+class _Read(NamedTuple):
+    id: str
+    grids: Tensor
+    actions: Tensor
+    seconds: float
 
 
 def prepare(episodes: Episodes, vision: Vision, synergies: Synergies, held_out: float, seed: int) -> Dataset:
@@ -42,21 +54,44 @@ def prepare(episodes: Episodes, vision: Vision, synergies: Synergies, held_out: 
     coverage = {view: _coverage(first, view) for view in episodes.hand.views}
     del first
 
-    with progress("Reading episodes", len(order)) as advance:
-
-        def grids() -> Iterator[tuple[Tensor, Tensor]]:
-            for index, episode in zip(order, _read_ahead(episodes, order), strict=True):
-                yield vision.grid(episode.images), _actions(episode, episodes.ids[index], synergies)
-                advance(1)
-
-        stream, sample, size = grids(), list[tuple[Tensor, Tensor]](), 0
+    stream, sample, size = _grids(episodes, order, vision, synergies), list[_Read](), 0
+    with closing(stream):
         while len(sample) < training_count and size < FIT_BYTES:
             sample.append(next(stream))
-            size += sample[-1][0].nbytes
-        vision.fit(torch.cat([grid for grid, _ in sample]))
-        tracks = [Track(vision.frames(grid), actions) for grid, actions in chain(sample, stream)]
-    named = [(episodes.ids[index], track) for index, track in zip(order, tracks, strict=True)]
-    return Dataset(dict(named[:training_count]), dict(named[training_count:]), coverage)
+            size += sample[-1].grids.nbytes
+        vision.fit(torch.cat([read.grids for read in sample]))
+        held = [episodes.ids[index] for index in order[training_count:]]
+        return _dataset(chain(sample, stream), vision, held, coverage)
+
+
+def prepare_again(episodes: Episodes, vision: Vision, model: Model, held_out: Collection[str]) -> Dataset:
+    """For training `model` further: its `vision` stays as it is, and the same episodes are held out."""
+    with closing(_grids(episodes, range(len(episodes)), vision, model.synergies)) as stream:
+        return _dataset(stream, vision, held_out, model.card.coverage)
+
+
+def _dataset(
+    reads: Iterable[_Read],
+    vision: Vision,
+    held_out: Collection[str],
+    coverage: dict[str, tuple[float, float]],
+) -> Dataset:
+    tracks, seconds = {}, 0.0
+    for read in reads:
+        tracks[read.id] = Track(vision.frames(read.grids), read.actions)
+        seconds += read.seconds
+    validation = {id: tracks.pop(id) for id in held_out}
+    return Dataset(tracks, validation, coverage, seconds)
+
+
+def _grids(
+    episodes: Episodes, order: Sequence[int], vision: Vision, synergies: Synergies
+) -> Generator[_Read]:
+    with progress("Reading episodes", len(order)) as advance:
+        for index, episode in zip(order, _read_ahead(episodes, order), strict=True):
+            id, seconds = episodes.ids[index], 0.0 if episode.times is None else float(np.ptp(episode.times))
+            yield _Read(id, vision.grid(episode.images), _actions(episode, id, synergies), seconds)
+            advance(1)
 
 
 def _read_ahead(episodes: Episodes, order: Sequence[int]) -> Iterator[Episode]:

@@ -61,7 +61,6 @@ def fit(learner: Learner, dataset: Dataset, setup: Setup, label: str) -> None:
         trainer = Trainer(
             **options,
             max_steps=settings.updates,
-            gradient_clip_val=settings.clip,
             logger=setup.logger or False,
             callbacks=callbacks,
             enable_checkpointing=setup.checkpoints is not None,

@@ -1,11 +1,14 @@
 """What all trainings share: the optimiser, its schedule and the logging of losses."""
 
+from typing import Any
+
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from vpcore.models.world import WorldModel
 from vpcore.settings import Settings
 from vpcore.training.windows import Batch
 
@@ -43,9 +46,13 @@ class Learner(LightningModule):
         """Named scalars. The one called `loss` is minimised."""
         raise NotImplementedError
 
-    def imagine(self, frame: Tensor, actions: Tensor) -> Tensor | None:
-        """The frames (T, *frame) expected from one frame (*frame) and actions (T, size), if it predicts."""
+    def world(self) -> WorldModel | None:
+        """The network as a world model, if it predicts."""
         return None
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For the optimiser. Each group's gradient is clipped on its own."""
+        return [{"params": list(self.parameters())}]
 
     def training_step(self, batch: Batch) -> Tensor:
         losses = self.losses(batch)
@@ -58,10 +65,14 @@ class Learner(LightningModule):
         losses = {f"val_{name}": value for name, value in self.losses(batch).items()}
         self.log_dict(losses, batch_size=len(batch.frames))
 
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        for group in optimizer.param_groups:
+            nn.utils.clip_grad_norm_(group["params"], self.schedule.clip)
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
         settings = self.schedule
         optimiser = torch.optim.AdamW(
-            self.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+            self.parameter_groups(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
 
         def share(update: int) -> float:

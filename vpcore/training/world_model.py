@@ -6,7 +6,8 @@ import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
-from vpcore.models.rssm import Gaussian, Rssm
+from vpcore.models.rssm import Gaussian, Rssm, State
+from vpcore.models.world import FlatRssm, WorldModel
 from vpcore.training.learner import Learner, TrainSettings, masked_mean
 from vpcore.training.windows import Batch
 
@@ -19,6 +20,8 @@ class WorldModelTraining(TrainSettings):
     kl_weight: NonNegativeFloat = 0.05
     unseen_share: float = Field(0.3, ge=0, le=1)
     """On this share of steps the prior is carried on, which trains prediction over several steps."""
+    motion_weight: NonNegativeFloat = 0
+    """Of the error in the code's predicted change, which in small moves the decoder's own would drown."""
     hide_first_action: bool = False
     """Forces the posterior to read the picture, which actions alone would explain well enough."""
 
@@ -28,10 +31,9 @@ class Filtered(NamedTuple):
 
     frames: Tensor
     valid: Tensor
-    actions: Tensor
     embeddings: Tensor
-    deterministic: Tensor
-    samples: Tensor
+    states: State
+    """Drawn from the posterior."""
     prior: Gaussian
     posterior: Gaussian
 
@@ -61,24 +63,18 @@ class WorldModelLearner(Learner):
             sample, deviation = network.gaussian(posterior)
             if self.training:
                 sample = torch.addcmul(sample, deviation, torch.randn_like(sample))
-            steps.append((state.deterministic, sample, prior, posterior))
+            steps.append((state.deterministic, sample, state.play, prior, posterior))
             if self.training and step and self._settings.unseen_share:
                 unseen = torch.rand(count, 1, device=self.device) < self._settings.unseen_share
                 sample = torch.where(unseen, network.mean(prior), sample)
             state = state._replace(stochastic=sample)
-        deterministic, samples, *beliefs = (torch.cat(part, 1) for part in zip(*steps, strict=True))
+        deterministic, samples, plays, *beliefs = (torch.cat(part, 1) for part in zip(*steps, strict=True))
         prior_belief, posterior_belief = (network.gaussian(belief) for belief in beliefs)
-        return Filtered(
-            frames, valid, actions, embeddings, deterministic, samples, prior_belief, posterior_belief
-        )
+        states = State(deterministic, samples, actions, plays)
+        return Filtered(frames, valid, embeddings, states, prior_belief, posterior_belief)
 
-    def imagine(self, frame: Tensor, actions: Tensor) -> Tensor:
-        network, state, frames = self.network, self.network.initial(1), []
-        state = network.observe(state, state.action, frame[None])
-        for action in network.actuation.by_finger(actions).split(1, 1):
-            state = network.imagine(state, action)
-            frames.append(network.decode(state.deterministic, state.stochastic))
-        return torch.cat(frames)
+    def world(self) -> WorldModel:
+        return FlatRssm(self.network)
 
 
 class DistanceLearner(WorldModelLearner):
@@ -88,14 +84,19 @@ class DistanceLearner(WorldModelLearner):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         run, later = self.filter(batch), slice(len(batch.frames), None)  # a first frame cannot be predicted
-        decoded = self.network.decoder(torch.cat([run.samples, run.prior.mean[:, later]], 1))
+        decoded = self.network.decoder(torch.cat([run.states.stochastic, run.prior.mean[:, later]], 1))
         seen, predicted = decoded.split(len(run.frames))
-        guessed = (self.network.guess(run.embeddings) - run.actions)[:, later]
+        guessed = (self.network.guess(run.embeddings) - run.states.action)[:, later]
         losses = {
             "reconstruction": masked_mean((seen - run.frames).norm(dim=-1), run.valid),
             "prediction": masked_mean((predicted - run.frames[later]).norm(dim=-1), run.valid[later]),
             "guess": masked_mean(guessed.norm(dim=-1).mean(0), run.valid[later]),
         }
+        if self._settings.motion_weight:
+            misdrawn = (seen - run.frames)[: len(predicted)]
+            losses["motion"] = self._settings.motion_weight * masked_mean(
+                (predicted - misdrawn - run.frames[later]).norm(dim=-1), run.valid[later]
+            )
         kl = masked_mean(run.posterior.kl(run.prior).mean(0)[later], run.valid[later])
         return losses | {"kl": kl, "loss": sum(losses.values(), self._settings.kl_weight * kl)}
 
@@ -106,13 +107,14 @@ class DistanceLearner(WorldModelLearner):
 class LikelihoodLearner(WorldModelLearner):
     """Eq. 1 to 3: the negative log-likelihood at a deviation of 1, less its constant, and the KL."""
 
+    error = "world"
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        run = self.filter(batch)
-        misses = self.network.decode(run.deterministic, run.samples) - run.frames
+        return self.likelihood(self.filter(batch))
+
+    def likelihood(self, run: Filtered) -> dict[str, Tensor]:
+        misses = self.network.decode(*run.states[:2]) - run.frames
         reconstruction = masked_mean(0.5 * misses.square().sum(tuple(range(1, misses.ndim))), run.valid)
         kl = masked_mean(run.posterior.kl(run.prior).sum(0), run.valid)
-        return {
-            "reconstruction": reconstruction,
-            "kl": kl,
-            "loss": reconstruction + self._settings.kl_weight * kl,
-        }
+        loss = reconstruction + self._settings.kl_weight * kl
+        return {"reconstruction": reconstruction, "kl": kl, "world": loss, "loss": loss}

@@ -36,6 +36,7 @@ class SimHand(gymnasium.Env[Images, Array]):
 
     def __init__(self, design: Design, render_mode: str | None = None, wear: Wear = NEW) -> None:
         self.render_mode = render_mode
+        self._design = design
         self._views = list(design.cameras)
         taut = np.concatenate([balance(design, name, np.zeros(JOINTS)) for name in design.fingers])
         straight = np.zeros(JOINTS * len(design.fingers))
@@ -72,6 +73,16 @@ class SimHand(gymnasium.Env[Images, Array]):
             self.tendons.turn(targets, reach, angles)
             self.skeleton.advance(*self.tendons.loads(angles, speeds))
         return self._readings() | {"sent": self.tendons.motors.astype(np.float32)}
+
+    def draw_posture(self, rng: np.random.Generator) -> Array:
+        """The motor targets that hold each joint at an angle of its own, drawn evenly from its range."""
+        ranges = {name: np.radians(finger.ranges).T for name, finger in self._design.fingers.items()}
+        return np.concatenate(
+            [
+                balance(self._design, name, rng.uniform(low, high, JOINTS))
+                for name, (low, high) in ranges.items()
+            ]
+        )
 
     def snapshot(self) -> Snapshot:
         return Snapshot(*self.skeleton.state(), self.tendons.motors.copy(), self.tendons.pulleys.copy())
