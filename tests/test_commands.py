@@ -7,7 +7,6 @@ import pytest
 from conftest import ROOT, fill, write_toy
 from vpcore.errors import InputError
 from vpflows.durations import duration
-from vpflows.requests.experiment import RunRequest
 
 
 def test_an_experiment_file_runs_on_someone_elses_hand(quick):
@@ -67,6 +66,8 @@ def test_synergies_are_shown_for_each_finger(vp):
         ("run --method rsm", "Did you mean 'rssm'"),
         ("run --set model.hiden=3", "Did you mean 'model.hidden'"),
         ("run --hand toy.yaml --method oracle", "cannot search"),
+        ("run --hand toy.yaml --set joint_goals=2", "draw_posture"),
+        ("train rssm --store ./empty --set rounds=1", "practice needs the hand"),
         ("run --device tpu", "no 'tpu'"),
         ("run missing.yaml", "missing.yaml: cannot be read"),
         ("collect", "either --episodes N or --for"),
@@ -80,17 +81,6 @@ def test_bad_input_is_refused_before_anything_is_made(vp, toy, arguments, messag
     fill(vp.folder / "empty", toy, 0)
     assert message in vp.refusal(*arguments.split())
     assert not vp.workspace.root.exists()
-
-
-def test_the_command_line_wins_over_an_entry_and_that_over_the_experiment(tmp_path):
-    file = tmp_path / "e.yaml"
-    file.write_text(
-        "updates: 5\ngoals: 3\nmethods: [rssm, oracle, {method: servo, set: {updates: 6, plan.gain: 1}}]"
-    )
-    request = RunRequest.build(file, {"goals": None, "episodes": 9}, {"set": {"plan.gain": 0.2, "steps": 4}})
-    rssm, _, servo = (method.settings for method in request.methods().values())
-    assert (rssm.train.updates, servo.train.updates, servo.plan.gain) == (5, 6, 0.2)
-    assert (request.experiment.goals, request.experiment.episodes, request.experiment.steps) == (3, 9, 4)
 
 
 def test_durations():

@@ -63,7 +63,10 @@ def random_job(
 ) -> Job:
     stream = f"random/{request.seed}/{store.claim_turn(request.seed, id)}"
     room = shift.workspace.config.keep_free_gb
-    return Job(id, hand.address, store, stream, request.steps, keep_free_gb=room, **details)
+    motor_space = bool(hand.spec.postures) and not request.synergies
+    return Job(
+        id, hand.address, store, stream, request.steps, keep_free_gb=room, motor_space=motor_space, **details
+    )
 
 
 def record_episodes(request: CollectRequest, hand: Hand, job: Job, shift: Shift) -> list[str]:

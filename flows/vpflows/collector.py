@@ -13,6 +13,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from vpcore.control.explorer import JUMP_SHARE, explore
+from vpcore.control.jointwise import hold_drawn_posture
 from vpcore.data.episode import Purpose
 from vpcore.data.seeds import derive_seed
 from vpcore.data.synergies import TakeUp
@@ -42,6 +43,9 @@ class Job:
     experiment: str | None = None
     keep_free_gb: float = 0
     take_up: TakeUp = field(default_factory=dict)
+    motor_space: bool = False
+    jointwise: bool = False
+    """Hold one posture that is drawn joint by joint, instead of moving at random."""
 
     @property
     def label(self) -> str:
@@ -58,10 +62,14 @@ class Job:
                 f"{self.keep_free_gb:g}. Collection has stopped, and finished episodes are kept. Make room."
             )
         seed = derive_seed(self.stream, index)
+        motion = {"take_up": self.take_up, "motor_space": self.motor_space or self.jointwise}
         origin = hand.origin(
-            self.purpose, controller="random", experiment=self.experiment, seed=seed, take_up=self.take_up
+            self.purpose, controller="random", experiment=self.experiment, seed=seed, **motion
         )
-        self.store.add(episode_id(self.id, index), explore(hand, self.steps, origin, self.jump_share))
+        move = (
+            hold_drawn_posture if self.jointwise else functools.partial(explore, jump_share=self.jump_share)
+        )
+        self.store.add(episode_id(self.id, index), move(hand, self.steps, origin))
 
     def missing(self, indices: Iterable[int]) -> Iterator[int]:
         done = set(self.ids())

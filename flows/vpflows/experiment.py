@@ -1,162 +1,161 @@
-"""The main flow: collect, train, evaluate and compare."""
+"""The main flow: collect, train, practise, evaluate and compare."""
 
-import shutil
-import tempfile
-from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from prefect import flow
 
-from vpcore.evaluation.pictures import TIMELAPSE
-from vpcore.evaluation.plots import plot_comparison
-from vpcore.evaluation.scores import FINGERTIP, Scores
-from vpcore.hands.opening import Hand, inspect_hand
-from vpcore.methods import Method
+from vpcore.control.oracle import is_searchable
+from vpcore.data.synergies import TakeUp
+from vpcore.evaluation.cells import Cell, Role, rankings
+from vpcore.hands.opening import open_hand
 from vpcore.settings import fingerprint
-from vpflows.cluster import run_each, shared_state
-from vpflows.collection import random_job, record_episodes, record_goals
-from vpflows.evaluation import Bench, Evaluation, score
+from vpflows.collection import random_job, record_episodes
 from vpflows.inspection import require_mended
 from vpflows.links import tracked
-from vpflows.requests.collect import CollectRequest
-from vpflows.requests.evaluate import Contender
-from vpflows.requests.experiment import RunRequest
-from vpflows.requests.goals import GoalsRequest
-from vpflows.steps import step
-from vpflows.training import train_models
+from vpflows.outcome import log_outcome
+from vpflows.requests.experiment import REFERENCE, RunRequest
+from vpflows.scoring import Evaluation
+from vpflows.study import Pupil, Study
 from vpflows.unattended.shift import Outcome, Result, Shift, conduct
+from vpstorage.goals import Split
 from vpstorage.run import Run
-from vpstorage.store import Selection, Store
-from vpstorage.workspace import Workspace
-
-Cell = tuple[str, int]
-"""A method's label and a seed."""
 
 
 @flow(name="run")
 def run_experiment(request: RunRequest, workspace: str | None = None) -> Outcome:
-    """Collect, train, evaluate and compare. An unfinished experiment with equal settings is resumed."""
+    """Collect, train, practise, evaluate and compare. An equal, unfinished experiment is resumed."""
     return conduct(_run_experiment, request, workspace)
 
 
 def _run_experiment(request: RunRequest, shift: Shift) -> Result:
-    home, experiment, methods = shift.workspace, request.experiment, request.methods()
+    home, experiment, arms = shift.workspace, request.experiment, request.arms()
     hand, store = request.collection.open(home)
-    conditions = experiment.model_dump(include={"episodes", "goals", "split", "steps", "seeds"})
+    conditions = experiment.model_dump(exclude={"methods", "updates", "rounds", "set"})
     conditions |= {
         "hand": hand.spec.name,
         "calibration": hand.calibration,
         "store": home.portable(store.path),
     }
     key = fingerprint(
-        conditions, {label: (method.name, method.settings) for label, method in methods.items()}
+        conditions, [(arm.label, arm.episodes, arm.method.name, arm.method.settings) for arm in arms]
     )
-    with tracked(home, f"{hand.spec.name}: {', '.join(methods)}", "experiment", hand.spec.name, key) as run:
-        run.log_params(conditions | {"methods": list(methods)})
+    labels = list(dict.fromkeys(arm.label for arm in arms))
+    with tracked(
+        home, f"{hand.spec.name}: {', '.join(labels)}"[:200], "experiment", hand.spec.name, key
+    ) as run:
+        run.log_params(conditions | {"methods": labels})
         require_mended(hand, store)
-        episodes = _gather(request.collection, hand, store, run, shift)
-        wanted = GoalsRequest(hand=str(hand.address), goals=experiment.goals, split=experiment.split)
-        wanted = wanted.changed({"name": record_goals(wanted, hand, home).store.name})
-        sources = _train(home, request, methods, episodes, run)
-        calls = (
-            {
-                "workspace": home,
-                "request": request,
-                "goals": wanted,
-                "cell": cell,
-                "source": source,
-                "parent": run.id,
-            }
-            for cell, source in sources.items()
-        )
-        scheduler = home.config.dask if hand.simulated else None
-        scored = dict(run_each(scheduler, score_cell, calls, [hand.address, *shared_state(home)]))
-        return _compare(
-            shift, {label: [scored[label, seed] for seed in experiment.seeds] for label in methods}, run
-        )
+        study = Study(home, request, hand, store, run.id)
+        pupils = [Pupil(arm, seed) for seed in experiment.seeds for arm in arms]
+        learners = [pupil for pupil in pupils if pupil.arm.method.learner]
+        _gather(study, learners, run, shift)
+        _teach(study, learners)
+        winners, ranking = _rank(study, pupils)
+        _register(study, winners, run)
+        result, shift.entry.message = log_outcome(home, run, [*_examine(study, winners), *ranking])
+        return result
 
 
-def _gather(request: CollectRequest, hand: Hand, store: Store, run: Run, shift: Shift) -> Selection:
+def _gather(study: Study, learners: Sequence[Pupil], run: Run, shift: Shift) -> None:
     """A hand's time is scarce, so random episodes that the store already has are used before new ones."""
-    assert request.episodes is not None
-    job = run.job()
-    ids = [
-        id
-        for id, record in store.learnable().items()
-        if id < job
-        and (record.origin.purpose, record.origin.calibration) == ("random", hand.calibration)
-        and not record.origin.take_up
-    ][: request.episodes]
-    if lacking := request.episodes - len(ids):
-        rest = random_job(request, hand, store, job, shift, experiment=run.id)
-        ids += record_episodes(request.changed({"episodes": lacking}), hand, rest, shift)
-    return store.select(ids)
+    hand, store, first = study.hand, study.store, run.job()
+    for motor_space, job in ((False, first), (True, f"{first}m")):
+        sharing = [pupil for pupil in learners if pupil.arm.method.in_motor_space(hand.spec) == motor_space]
+        if not sharing:
+            continue
+        wanted = max(pupil.arm.episodes for pupil in sharing)
+        kind = ("random", hand.calibration, motor_space, TakeUp())
+        ids = [
+            id
+            for id, record in store.learnable().items()
+            if id < first
+            and ((origin := record.origin).purpose, origin.calibration, origin.motor_space, origin.take_up)
+            == kind
+        ][:wanted]
+        if lacking := wanted - len(ids):
+            request = study.request.collection.changed({"episodes": lacking, "synergies": not motor_space})
+            rest = random_job(request, hand, store, job, shift, experiment=run.id)
+            ids += record_episodes(request, hand, rest, shift)
+        for pupil in sharing:
+            pupil.episodes = ids[: pupil.arm.episodes]
 
 
-def _train(
-    workspace: Workspace, request: RunRequest, methods: dict[str, Method], episodes: Selection, run: Run
-) -> dict[Cell, str | None]:
-    """Each cell's `name/version`, or None where the method learns nothing."""
-    seeds, names = request.experiment.seeds, {label: f"{episodes.hand.name}-{label}" for label in methods}
-    alike: dict[str, dict[str, Method]] = defaultdict(dict)
-    for label, method in methods.items():
-        if method.learner:
-            alike[method.training_key][names[label]] = method
-    shared = {"workspace": workspace, "episodes": episodes, "request": request, "parent": run.id}
-    calls = (shared | {"methods": sharing, "seed": seed} for seed in seeds for sharing in alike.values())
-    needs = [episodes.store.path, *shared_state(workspace)]
-    sources = {
-        (name, training.seed): source
-        for training in run_each(workspace.config.dask, train_models, calls, needs)
-        for name, source in training.models.items()
-    }
-    return {(label, seed): sources.get((names[label], seed)) for seed in seeds for label in methods}
+def _teach(study: Study, learners: Sequence[Pupil]) -> None:
+    """Train on the random episodes. Then, round by round, try the practice goals and train on those too."""
+    round = 0
+    while active := [pupil for pupil in learners if round <= pupil.arm.method.practice.rounds]:
+        if round:
+            stages = [(pupil, round - 1) for pupil in active]
+            attempts = study.attempt(stages, "practice", study.request.experiment.practice_goals, round)
+            for pupil, practice in zip(active, attempts, strict=True):
+                pupil.practice.append(practice)
+                pupil.episodes = [*pupil.episodes, *practice.episodes]
+        study.train(active, round)
+        round += 1
 
 
-@step
-def score_cell(
-    workspace: Workspace,
-    request: RunRequest,
-    goals: GoalsRequest,
-    cell: Cell,
-    source: str | None,
-    parent: str,
-) -> tuple[Cell, Evaluation]:
-    """A worker with a workspace of its own records the same goals again, from the same seeds."""
-    (label, seed), hand = cell, inspect_hand(goals.hand)
-    method = request.methods()[label]
-    source, model = workspace.models.load(source) if source else (method.name, method.model(hand.spec))
-    bench = Bench(
-        workspace,
-        hand.address,
-        record_goals(goals, hand, workspace),
-        request.experiment.steps,
-        request.device,
+def _rank(study: Study, pupils: Sequence[Pupil]) -> tuple[list[Pupil], list[Cell]]:
+    """The pupils of each label's best arm, which is chosen on validation goals; and the grids' results."""
+    rivals = [pupil for pupil in pupils if pupil.arm.choice]
+    cells = list(_cells(study, "grid", _finished(rivals), "validation", study.request.experiment.goals))
+    best = {label: points[0][0] for label, points in rankings(cells).items()}
+    return [pupil for pupil in pupils if pupil.arm.choice == best.get(pupil.arm.label, {})], cells
+
+
+def _register(study: Study, winners: Sequence[Pupil], run: Run) -> None:
+    """Only now, so that a name's newest version is never half-trained or a grid's loser."""
+    done = run.tags()
+    for pupil in winners:
+        if pupil.trainings:
+            name = f"{study.hand.spec.name}-{pupil.arm.label}"
+            tag = f"vp.model.{fingerprint(name, pupil.seed, pupil.trainings[-1])}"
+            pupil.model = done.get(tag) or study.workspace.models.register(
+                name, pupil.arm.method, pupil.trainings[-1]
+            )
+            run.tag(tag, pupil.model)
+
+
+def _examine(study: Study, winners: Sequence[Pupil]) -> Iterator[Cell]:
+    experiment, last = study.request.experiment, _finished(winners)
+    yield from _cells(study, "unseen", last, experiment.split, experiment.goals)
+    practised = [(pupil, rounds) for pupil, rounds in last if rounds]
+    yield from _cells(study, "practised", practised, "practice", experiment.practice_goals)
+    if study.hand.simulated:  # a real hand's time is not spent on a curve
+        earlier = [(pupil, stage) for pupil, rounds in practised for stage in range(rounds)]
+        yield from _cells(study, "earlier", earlier, experiment.split, experiment.goals)
+    for pupil, _ in practised:
+        if pupil.arm.method.practice.motion == "goals":
+            yield from (_cell("practice", pupil, stage, each) for stage, each in enumerate(pupil.practice))
+    if experiment.joint_goals:
+        with open_hand(study.hand.address) as hand:
+            lacks_oracle = is_searchable(hand) and not any(each.arm.method.privileged for each in winners)
+        oracle = [(Pupil(REFERENCE, experiment.seeds[0]), 0)] if lacks_oracle else []
+        yield from _cells(study, "joints", [*last, *oracle], "joints", experiment.joint_goals)
+
+
+def _finished(pupils: Sequence[Pupil]) -> list[tuple[Pupil, int]]:
+    return [(pupil, pupil.arm.method.practice.rounds) for pupil in pupils]
+
+
+def _cells(
+    study: Study, role: Role, stages: Sequence[tuple[Pupil, int]], split: Split, count: int
+) -> Iterator[Cell]:
+    for (pupil, stage), evaluation in zip(stages, study.attempt(stages, split, count), strict=True):
+        yield _cell(role, pupil, stage, evaluation)
+
+
+def _cell(role: Role, pupil: Pupil, stage: int, evaluation: Evaluation) -> Cell:
+    arm = pupil.arm
+    return Cell(
+        role=role,
+        label=arm.label,
+        family=arm.family,
+        episodes=arm.episodes,
+        rounds=arm.method.practice.rounds,
+        choice=arm.choice,
+        recipe=fingerprint(arm.method.name, arm.method.settings),
+        seed=pupil.seed,
+        evaluation=evaluation.run_id,
+        training=pupil.trainings[stage] if pupil.trainings else None,
+        scores=evaluation.scores,
     )
-    return cell, score(bench, Contender(label, source, method, model), seed, parent)
-
-
-def _compare(shift: Shift, evaluations: dict[str, list[Evaluation]], run: Run) -> Result:
-    results = {
-        label: Scores.join([one.scores for one in seeds], seeds=True) for label, seeds in evaluations.items()
-    }
-    summaries = {label: scores.summary() for label, scores in results.items()}
-    errors = ", ".join(f"{label} {scores.brief()}" for label, scores in results.items())
-    shift.entry.message = f"The errors are: {errors}."
-    folder = shift.workspace.folder("results", run.id)
-    plot_comparison(results, folder / "comparison.png")
-    for label, (first, *_) in evaluations.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            timelapse = Run(run.client, first.run_id).download(TIMELAPSE, Path(scratch))
-            shutil.copy(timelapse, folder / f"timelapse-{label}.gif")
-    run.log_folder(folder)
-    run.log_json("results.json", summaries)
-    for label, scores in results.items():
-        run.log_metrics(scores.by_step(prefix=f"{label}/"))
-    return {
-        "run_id": run.id,
-        "results": {label: summary[FINGERTIP] for label, summary in summaries.items()},
-        "summaries": summaries,
-        "timelapse": str(folder / f"timelapse-{next(iter(results))}.gif"),
-        "comparison": str(folder / "comparison.png"),
-    }

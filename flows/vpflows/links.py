@@ -10,6 +10,7 @@ from prefect.context import get_settings_context
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 
+from vpflows.provenance import code_tags
 from vpflows.servers.addresses import mlflow_link
 from vpstorage.outbox import Report
 from vpstorage.run import NOTE, Run
@@ -46,7 +47,7 @@ def reported(workspace: Workspace, name: str, kind: str, hand: str | None) -> It
 def _tags(kind: str, hand: str | None) -> dict[str, str]:
     id = str(flow_run.id)
     tags = {"vp.kind": kind, FLOW_RUN: id, NOTE: f"[Open this run in Prefect]({prefect_link(id)})"}
-    return tags | ({"vp.hand": hand} if hand else {})
+    return tags | code_tags() | ({"vp.hand": hand} if hand else {})
 
 
 def _linker(workspace: Workspace, name: str) -> Callable[[str], None]:

@@ -18,14 +18,15 @@ from vpcore.evaluation.scores import UNITS
 from vpcore.hands.opening import Hand, open_hand
 from vpcore.settings import fingerprint
 from vpflows.collection import random_job, record_episodes, record_goals
-from vpflows.evaluation import Bench, score
 from vpflows.inspection import BrokenRig, inspect_rig, set_aside
 from vpflows.links import tracked
 from vpflows.requests.collect import CollectRequest
 from vpflows.requests.evaluate import Contender
 from vpflows.requests.goals import GoalsRequest
 from vpflows.requests.upkeep import Incumbent, UpkeepRequest
-from vpflows.training import train_models
+from vpflows.scoring import Bench, score
+from vpflows.steps import step
+from vpflows.training import Lesson, train_model
 from vpflows.unattended.shift import Outcome, Result, Shift, conduct
 from vpstorage.care import jobs_so_far
 from vpstorage.goals import outdate_goals
@@ -165,7 +166,12 @@ class _Round:
         """Episodes as long as those that the champion was tried on."""
         held_out = self.incumbent.held_out
         steps = max(held_out.store.record(id).steps for id in held_out.ids)
-        request = CollectRequest(episodes=count, steps=steps, seed=self.request.seed)
+        request = CollectRequest(
+            episodes=count,
+            steps=steps,
+            synergies=not self.incumbent.origin.motor_space,
+            seed=self.request.seed,
+        )
         job = random_job(
             request, self.hand, self.store, id, self.shift, experiment=self.run.id, take_up=take_up
         )
@@ -188,8 +194,9 @@ class _Round:
         count = request.retrain_episodes or min(len(self.incumbent.seen), MOST_EPISODES)
         episodes = self._collect(f"{self.shift.job}c", count, take_up)
         method = self.incumbent.retraining
-        training = train_models(workspace, {name: method}, episodes, request.seed, request, self.run.id)
-        source, model = workspace.models.load(training.models[name])
+        lesson = Lesson(name.removeprefix(f"{self.hand.spec.name}-"), episodes, request.seed)
+        training = step(train_model)(workspace, method, lesson, request, self.run.id)
+        source, model = workspace.models.load(workspace.models.register(name, method, training))
         return Contender("challenger", source, method, model)
 
     def _duel(self, challenger: Contender) -> tuple[Duel, str]:
@@ -200,10 +207,8 @@ class _Round:
         )
         goals = record_goals(wanted, self.hand, workspace, draw=f"/{job}")
         bench = Bench(workspace, self.hand.address, goals, request.steps, request.device)
-        old, new = (
-            score(bench, contender, request.seed, self.run.id).scores
-            for contender in (self.incumbent.contender, challenger)
-        )
+        entrants = [(self.incumbent.contender, request.seed), (challenger, request.seed)]
+        old, new = (each.scores for each in step(score)(bench, entrants, self.run.id))
         inspect_rig(self.hand, self.store)
         measure = new.headline
         duel = compare(old.curves[measure][0, :, -1], new.curves[measure][0, :, -1])

@@ -12,7 +12,7 @@ from vpstorage.store import Selection, Store
 from vpstorage.workspace import Workspace
 
 SHELF = "goals"
-Split = Literal["practice", "validation", "test"]
+Split = Literal["practice", "validation", "test", "joints"]
 
 
 def standard_name(workspace: Workspace, hand: Hand, split: str) -> str:

@@ -11,26 +11,45 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from vpcore.errors import InputError, unknown
+from vpcore.settings import fingerprint
 from vpstorage.run import Run
 from vpstorage.tracking import Tracker, naming_outage
 
 if TYPE_CHECKING:
+    from vpcore.methods import Method
     from vpcore.models.model import Model
 
 CHAMPION = "champion"
 """The alias of the model that a hand should use."""
+TRAINED = "models/trained"
 
 
 class Registry:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
 
-    def register(self, name: str, model: "Model", run: Run) -> str:
-        """Keep the model with its run, and return `name/version`."""
+    def keep(self, model: "Model", training: Run, folder: str = TRAINED) -> None:
+        """Put a model among its run's artifacts."""
         with tempfile.TemporaryDirectory() as scratch:
             model.save(Path(scratch))
-            source = run.log_folder(Path(scratch), f"models/{name}")
-        return self._add(name, source, run.id, {"method": model.card.method, "hand": model.card.hand.name})
+            training.log_folder(Path(scratch), folder)
+
+    def kept(self, training: str) -> "Model":
+        uri = self._tracker.client.get_run(training).info.artifact_uri
+        return self._download(f"{uri}/{TRAINED}", f"run {training}")
+
+    def register(self, name: str, method: "Method", training: str) -> str:
+        """Make a training's weights, with this method's settings, the newest `name/version`."""
+        trained = self.kept(training)
+        model = method.adopt(trained)
+        # Methods that share a training may plan differently, and a registered version never changes.
+        folder = TRAINED if model.card == trained.card else f"models/{fingerprint(model.card)}"
+        source = f"{self._tracker.client.get_run(training).info.artifact_uri}/{folder}"
+        if (newest := self.latest_versions().get(name)) and newest.source == source:
+            return spelled(newest)
+        if folder != TRAINED:
+            self.keep(model, self._tracker.open(training), folder)
+        return self._add(name, source, training, {"method": method.name, "hand": model.card.hand.name})
 
     def copy(self, model: str, name: str) -> str:
         """Make a model a version of `name` as well, unless it is one already."""
@@ -102,12 +121,7 @@ class Registry:
         if (folder / CARD).is_file():
             return str(folder.resolve()), Model.load(folder)
         version = self.find(model)
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                path = download_artifacts(version.source, dst_path=scratch, tracking_uri=self._tracker.uri)
-            except (MlflowException, OSError):
-                raise InputError(f"The files of model '{model}' are no longer at {version.source}.") from None
-            return spelled(version), Model.load(Path(path))
+        return spelled(version), self._download(str(version.source), f"model '{model}'")
 
     def training_of(self, version: ModelVersion) -> Run:
         return Run(self._tracker.client, str(version.run_id))
@@ -131,6 +145,16 @@ class Registry:
             raise InputError(
                 f"Model '{name}' has no version {number}; its newest is {latest[name].version}."
             ) from None
+
+    def _download(self, source: str, what: str) -> "Model":
+        from vpcore.models.model import Model
+
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                path = download_artifacts(source, dst_path=scratch, tracking_uri=self._tracker.uri)
+            except (MlflowException, OSError):
+                raise InputError(f"The files of {what} are no longer at {source}.") from None
+            return Model.load(Path(path))
 
     def _add(self, name: str, source: str, run_id: str, tags: dict[str, str]) -> str:
         try:

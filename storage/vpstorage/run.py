@@ -4,7 +4,8 @@ import json
 import math
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +20,12 @@ ERROR = "vp.error"
 """Tags a failed run with the reason."""
 NOTE = "mlflow.note.content"
 """The tag that MLflow shows, as Markdown, as a run's description."""
+COMMIT, UNCOMMITTED = "mlflow.source.git.commit", "vp.uncommitted"
+VERSION, PLUGIN_COMMITS = "vp.version", "vp.plugin_commits"
+EPISODES, SCORES, CELLS = "episodes.json", "scores.json", "cells.json"
+"""The main artifacts of a training, an evaluation and an experiment."""
+SECONDS, HAND_SECONDS = "seconds", "hand_seconds"
+"""Metrics of a training: how long it took, and how long the hand took over its episodes."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +65,17 @@ class Run:
         ]
         self.client.log_batch(self.id, metrics=metrics)
 
-    def log_folder(self, folder: Path, under: str | None = None) -> str:
-        """Upload a folder's files, and return their URI."""
+    @contextmanager
+    def timed(self, metric: str) -> Iterator[None]:
+        """Add the seconds to the metric, which a resumed run has already."""
+        before, start = self.client.get_run(self.id).data.metrics.get(metric, 0), time.monotonic()
+        try:
+            yield
+        finally:
+            self.log_metrics({0: {metric: before + time.monotonic() - start}})
+
+    def log_folder(self, folder: Path, under: str | None = None) -> None:
         self.client.log_artifacts(self.id, str(folder), under)
-        return "/".join(filter(None, [self.client.get_run(self.id).info.artifact_uri, under]))
 
     def log_json(self, name: str, content: dict[str, Any]) -> None:
         self.client.log_dict(self.id, content, name)

@@ -4,6 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -73,7 +74,7 @@ class Tracker:
             self.tidy()
             tags = tags | {OWNER: self._owner}
             with self._lock("runs"):  # so that nobody finds the run open, but not yet locked
-                stopped = self._ids(key, parent, "FAILED", "KILLED") if key else []
+                stopped = self._with_key(key, "FAILED", "KILLED").get(parent, []) if key else []
                 if id := next((id for id in stopped if self._take(id, held)), None):
                     self.client.update_run(id, "RUNNING")
                     Run(self.client, id).tag_all(tags | {ERROR: ""})
@@ -92,9 +93,16 @@ class Tracker:
                 raise
             self.client.set_terminated(id, "FINISHED")
 
-    def finished(self, key: str, parent: str | None) -> Run | None:
+    def open(self, id: str) -> Run:
+        return Run(self.client, id)
+
+    def finished(self, key: str, parent: str | None, anywhere: bool = False) -> Run | None:
+        """The newest with that key under `parent`, or else `anywhere`."""
         with naming_outage():
-            return next((Run(self.client, id) for id in self._ids(key, parent, "FINISHED")), None)
+            runs = self._with_key(key, "FINISHED")
+        return next(
+            map(self.open, [*runs.get(parent, []), *(chain(*runs.values()) if anywhere else ())]), None
+        )
 
     def tidy(self) -> None:
         """Send what an outage held up, and close the runs of this workspace whose process has gone."""
@@ -113,13 +121,13 @@ class Tracker:
         if self.client.get_run(run_id).info.status == "RUNNING":  # it may have ended since the search
             self.client.set_terminated(run_id, "KILLED")
 
-    def _ids(self, key: str, parent: str | None, *statuses: str) -> list[str]:
-        """Newest first. `key` is a hexadecimal digest, so it is safe in a query."""
-        return [
-            run.info.run_id
-            for run in self.client.search_runs([self.experiment_id], f"tags.`{KEY}` = '{key}'")
-            if run.info.status in statuses and run.data.tags.get(MLFLOW_PARENT_RUN_ID) == parent
-        ]
+    def _with_key(self, key: str, *statuses: str) -> dict[str | None, list[str]]:
+        """Ids by parent, newest first. `key` is a hexadecimal digest, so it is safe in a query."""
+        ids: dict[str | None, list[str]] = {}
+        for run in self.client.search_runs([self.experiment_id], f"tags.`{KEY}` = '{key}'"):
+            if run.info.status in statuses:
+                ids.setdefault(run.data.tags.get(MLFLOW_PARENT_RUN_ID), []).append(run.info.run_id)
+        return ids
 
     def _take(self, run_id: str, held: ExitStack) -> bool:
         try:

@@ -9,7 +9,7 @@ from vpflows.cli import options
 from vpflows.cli.command import command
 
 app = Typer(help="Make and look at goal sets.", no_args_is_help=True)
-Split = Annotated[str, Option(help="validation, for tuning, or test.")]
+Split = Annotated[str, Option(help="test; validation, for tuning; practice; or joints, set one by one.")]
 
 
 @app.command()

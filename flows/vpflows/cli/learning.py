@@ -9,8 +9,8 @@ from vpflows.cli import options
 from vpflows.cli.bars import tell
 from vpflows.cli.command import command
 from vpflows.cli.scheduling import When, add_schedule
-from vpflows.cli.serving import ui_hint
-from vpflows.cli.tables import scores_table
+from vpflows.cli.serving import typed, ui_hint
+from vpflows.cli.tables import experiment_tables, scores_table
 from vpflows.durations import duration
 
 app = Typer()
@@ -41,7 +41,7 @@ def run(
     workspace: options.WorkspaceDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Collect, train, evaluate and compare. Run it again to resume after an interruption."""
+    """Collect, train, practise, evaluate and compare. Run it again to resume after an interruption."""
     with command(workspace, as_json) as this:
         from vpflows.requests.experiment import RunRequest
 
@@ -61,9 +61,10 @@ def run(
         result = this.run_flow("vpflows.experiment:run_experiment", request)
         this.show(
             result,
-            scores_table(result["summaries"]),
+            *experiment_tables(result),
             "",
             f"Timelapse: {result['timelapse']}",
+            f"For a paper: {typed(workspace, 'report', result['run_id'])}",
             ui_hint(workspace),
         )
 
@@ -77,6 +78,7 @@ def collect(
         str | None, Option("--for", metavar="DURATION", help="Or for how long, such as 8h.")
     ] = None,
     steps: Annotated[int, Option(help="Steps in an episode.")] = 25,
+    synergies: Annotated[bool, Option(help="Move by the hand's synergies, or each motor on its own.")] = True,
     seed: options.Seed = 0,
     workers: Annotated[
         int | None, Option(help="Processes, for a simulated hand.", show_default="every core")
@@ -97,6 +99,7 @@ def collect(
             "store": store,
             "episodes": episodes,
             "steps": steps,
+            "synergies": synergies,
             "seed": seed,
             "workers": workers,
         }
@@ -114,7 +117,7 @@ def collect(
 
 @app.command()
 def train(
-    method: Annotated[str, Argument(help="rssm, rssm-paper, regression-random or servo.")],
+    method: Annotated[str, Argument(help="Such as rssm, rssm-paper, dreamer, regression or servo.")],
     store: Annotated[str, Option(help=options.STORE_HELP)] = "sim",
     name: Annotated[
         str | None, Option(help="To register the model under.", show_default="HAND-METHOD")
@@ -154,7 +157,9 @@ def evaluate(
     goals: Annotated[
         int | None, Option(help="How many of the hand's standard goals.", show_default="40")
     ] = None,
-    split: Annotated[str | None, Option(help="validation, for tuning, or test.", show_default="test")] = None,
+    split: Annotated[
+        str | None, Option(help="test; validation, for tuning; or joints.", show_default="test")
+    ] = None,
     goal_set: Annotated[str | None, Option(help="Or a set from 'vp goals make'.")] = None,
     steps: options.Steps = 10,
     seed: options.Seed = 0,
@@ -168,7 +173,7 @@ def evaluate(
     workspace: options.WorkspaceDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a model, or the method 'oracle', on unseen goals."""
+    """Score a model, or a method that learns nothing such as 'oracle', on unseen goals."""
     with command(workspace, as_json) as this:
         from vpflows.requests.evaluate import EvaluateRequest
 
@@ -184,6 +189,7 @@ def evaluate(
             scores_table({result["model"]: result}),
             "",
             f"Timelapse: {result['timelapse']}",
+            f"Run: {result['run_id']}",
             ui_hint(workspace),
         )
 

@@ -4,10 +4,11 @@ import os
 
 from typer import Typer
 
-from vpflows.cli import care, goals, inventory, learning, options, scheduling, serving
+from vpflows.cli import care, goals, inventory, learning, options, reporting, scheduling, serving
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(learning.app)
+app.add_typer(reporting.app)
 app.add_typer(care.app)
 app.add_typer(serving.app)
 app.add_typer(scheduling.app, name="schedule")

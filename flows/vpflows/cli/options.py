@@ -29,7 +29,10 @@ Changes = Annotated[
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 Devices = Annotated[int, Option(help="How many GPUs, or processes on the CPU, share each batch.")]
 Strategy = Annotated[str, Option(metavar="NAME", help="Lightning's: auto or ddp.")]
-Plugins = Annotated[list[str] | None, Option("--plugin", metavar="MODULE", help="Import your own methods.")]
+Plugins = Annotated[
+    list[str] | None,
+    Option("--plugin", metavar="MODULE", help="Import your own world models, costs or methods."),
+]
 Seed = Annotated[int, Option(help="Seed of the random numbers.")]
 Steps = Annotated[int, Option(help="Steps allowed for a goal.")]
 

@@ -25,10 +25,14 @@ def _port(usual: int) -> object:
 
 
 def ui_hint(workspace: Path | None) -> str:
+    return f"Browse the runs: {typed(workspace, 'ui')}"
+
+
+def typed(workspace: Path | None, *arguments: str) -> str:
     """The command to type, also where `vp` is not on the PATH."""
     program = "vp" if shutil.which("vp") else os.path.relpath(sys.argv[0])
     where = ["--workspace", str(workspace)] if workspace else []
-    return f"Browse the runs: {shlex.join([program, 'ui', *where])}"
+    return shlex.join([program, *arguments, *where])
 
 
 @app.command()

@@ -1,7 +1,8 @@
 """Results as tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from rich import box
 from rich.table import Table
@@ -21,7 +22,19 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], caption: str
     return made
 
 
-def scores_table(summaries: Mapping[str, Summary]) -> Table:
+def experiment_tables(result: Mapping[str, Any]) -> Iterator[Table]:
+    for label, points in result["grids"].items():
+        named = {
+            ", ".join(f"{key}={value}" for key, value in point["set"].items()): point for point in points
+        }
+        yield scores_table(named, f"Grid of {label}, on validation goals", explain=False)
+    for key, heading in (("practised", "On practised goals"), ("joints", "On goals set joint by joint")):
+        if key in result:
+            yield scores_table(result[key], heading, explain=False)
+    yield scores_table(result["summaries"], "On unseen goals")
+
+
+def scores_table(summaries: Mapping[str, Summary], heading: str = "Method", explain: bool = True) -> Table:
     """A measure that the hand cannot give has no column."""
     from vpcore.evaluation.scores import FINGERTIP, IMAGE, JOINT, REACHED, STEP_MS
 
@@ -43,7 +56,9 @@ def scores_table(summaries: Mapping[str, Summary]) -> Table:
         ]
         for label, summary in summaries.items()
     ]
-    caption = "Mean errors at the last step; 95% interval over goals in brackets."
+    caption = "Mean errors at the last step; 95% interval over seeds and goals in brackets."
     return table(
-        ["Method", *(columns[name][0] for name in known)], rows, caption if FINGERTIP in known else None
+        [heading, *(columns[name][0] for name in known)],
+        rows,
+        caption if explain and FINGERTIP in known else None,
     )

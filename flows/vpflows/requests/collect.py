@@ -19,6 +19,8 @@ class CollectRequest(HandRequest):
     seconds: PositiveFloat | None = None
     """Or for how long."""
     steps: PositiveInt = EPISODE_STEPS
+    synergies: bool = True
+    """False moves every motor on its own, for methods without synergies."""
     seed: Seed = 0
     workers: PositiveInt | None = None
     """Processes on this computer, for a simulated hand."""

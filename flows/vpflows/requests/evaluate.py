@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import PositiveInt, model_validator
 
 from vpcore.control.controller import Policy
+from vpcore.control.jointwise import check_jointwise
 from vpcore.control.oracle import check_searchable
 from vpcore.hands.opening import Hand, open_hand
 from vpcore.methods import METHODS, Method, method_of
@@ -29,10 +30,12 @@ class Contender:
     """`name/version`, a folder, or the name of a method that learns nothing."""
     method: Method
     model: Model
+    training: str | None = None
+    """The id of the run that made the model, where that is what names it."""
 
-    def policy(self, device: str) -> Policy:
+    def policy(self, device: str, practice: bool = False) -> Policy:
         # The default controllers take milliseconds on a CPU, so a GPU is used only when named.
-        return self.method.policy(self.model, pick_device("cpu" if device == "auto" else device))
+        return self.method.policy(self.model, pick_device("cpu" if device == "auto" else device), practice)
 
 
 class ActRequest(HandRequest, ModelRequest):
@@ -47,7 +50,7 @@ class ActRequest(HandRequest, ModelRequest):
         load_plugins(self.plugins)
         pick_device(self.device)
         if self._names_a_method():
-            source, model = self.model, METHODS[self.model].model(hand.spec)
+            source, model = self.model, METHODS[self.model].changed(self.set).model(hand.spec)
         else:
             source, model = workspace.models.load(self.model)
         method = method_of(model, self.set)
@@ -84,4 +87,6 @@ class EvaluateRequest(ActRequest):
             contender = self.load(workspace, hand)
         if self.goal_set:
             check_goals_fit(workspace, open_goals(workspace, self.goal_set).store, hand)
+        if self.split == "joints":
+            check_jointwise(hand)
         return hand, contender

@@ -1,30 +1,33 @@
 """What to compare: the experiment file, with the command line's changes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator, model_validator
 
+from vpcore.control.jointwise import check_jointwise
 from vpcore.control.oracle import check_searchable
 from vpcore.errors import InputError, unknown
 from vpcore.hands.file import BUNDLED
 from vpcore.hands.opening import open_hand
-from vpcore.methods import Method, find_method
+from vpcore.methods import SHORT_KEYS, Method, find_method
 from vpcore.settings import Name
 from vpcore.training.recipe import MIN_EPISODES
 from vpcore.yaml_file import read_yaml
 from vpflows.plugins import load_plugins
+from vpflows.requests.arms import Arm, arms_of
 from vpflows.requests.base import Parameters, Seed
 from vpflows.requests.collect import CollectRequest
 from vpflows.requests.compute import TrainingRequest
 from vpflows.requests.evaluate import STEPS
 from vpflows.requests.goals import GOALS
-from vpstorage.goals import Split
 from vpstorage.workspace import Workspace
 
-OWN_KEYS = ("episodes", "goals", "steps", "split", "rounds")
+OWN_KEYS = ("episodes", "goals", "practice_goals", "joint_goals", "steps", "split", "reuse")
 """`--set` gives these to the experiment, and any other key to each method that has it."""
+REFERENCE = Arm("oracle", "oracle", find_method("oracle"), 0, {})
+"""It tries the goals that are set joint by joint, to show how near the synergies can come."""
 
 
 class Entry(Parameters):
@@ -37,34 +40,44 @@ class Entry(Parameters):
     def _may_be_just_a_name(cls, value: Any) -> Any:
         return {"method": value} if isinstance(value, str) else value
 
+    def without(self, key: str) -> "Entry":
+        return self.changed({"set": {name: value for name, value in self.set.items() if name != key}})
+
 
 class Experiment(Parameters):
     hand: str = "sim"
     store: str | None = None
-    episodes: int = Field(400, ge=MIN_EPISODES)
+    episodes: list[Annotated[int, Field(ge=MIN_EPISODES)]] = Field([400], min_length=1)
+    """How many random ones to learn from, or a list of such numbers."""
     goals: PositiveInt = GOALS
-    split: Split = "test"
+    practice_goals: PositiveInt = 20
+    joint_goals: NonNegativeInt = 0
+    """How many goals that are set joint by joint to try as well."""
+    split: Literal["test", "validation", "practice"] = "test"
     steps: PositiveInt = STEPS
-    updates: PositiveInt | None = None
+    updates: list[PositiveInt] | None = None
     """For every method that does not set its own."""
-    rounds: NonNegativeInt = 0
+    rounds: list[NonNegativeInt] | None = None
+    """Of practice, likewise."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Other settings, for every method that has them and does not set its own."""
+    reuse: bool = True
+    """Take trainings and scores from earlier experiments, where nothing that they depend on has changed."""
     seeds: list[Seed] = Field([0], min_length=1)
     methods: list[Entry] = Field(
         [Entry(method=name) for name in ("rssm", "regression-random", "servo")], min_length=1
     )
 
-    @field_validator("rounds")
+    @field_validator("episodes", "updates", "rounds", mode="wrap")
     @classmethod
-    def _has_no_practice(cls, rounds: int) -> int:
-        if rounds:
-            raise ValueError("this release trains on random episodes only, with no practice; set it to 0")
-        return rounds
+    def _may_be_just_one(cls, value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value if isinstance(value, list | None) else [value])
+        except ValidationError as error:  # without the place in a list that the user may not have written
+            raise ValueError(error.errors()[0]["msg"]) from None
 
     @model_validator(mode="after")
     def _has_no_repeats(self) -> Self:
-        labels = [entry.label or entry.method for entry in self.methods]
-        if len(set(labels)) < len(labels):
-            raise ValueError("methods: one is listed twice; give each its own 'label'")
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("seeds: one is listed twice")
         return self
@@ -97,6 +110,8 @@ class RunRequest(TrainingRequest):
         experiment, changes = Experiment.read(file) if file else Experiment(), values.get("set", {})
         given = {key: value for key, value in options.items() if value not in (None, [])}
         given |= {key: value for key, value in changes.items() if key in OWN_KEYS}
+        if "episodes" in given:  # like any other of the command line's, it wins over the entries'
+            given.setdefault("methods", [entry.without("episodes") for entry in experiment.methods])
         own = {
             "experiment": experiment.changed(given, "vp run"),
             "source": str(file) if file else "vp run",
@@ -104,31 +119,45 @@ class RunRequest(TrainingRequest):
         }
         return cls.parse({**values, **own}, "vp run")
 
-    def methods(self) -> dict[str, Method]:
-        """By label, with all their settings applied."""
+    def arms(self) -> list[Arm]:
+        """The command line's settings win over an entry's, and those over the experiment's."""
         load_plugins(self.plugins)
-        experiment, methods = self.experiment, {}
-        shared = {"updates": experiment.updates} if experiment.updates else {}
+        experiment, arms = self.experiment, list[Arm]()
+        shared = experiment.set | experiment.model_dump(include={"updates", "rounds"}, exclude_none=True)
         for entry in experiment.methods:
             try:
                 method = find_method(entry.method)
             except InputError as error:
                 raise InputError(f"{self.source}: methods: {error}") from None
-            method = _changed_where_known(method, shared).changed(entry.set, f"{self.source}: set")
-            methods[entry.label or entry.method] = _changed_where_known(method, self.set)
-        for key in self.set:
-            if not any(method.has(key) for method in methods.values()):
-                keys = {name for method in methods.values() for name in method.settings.flat()}
-                raise InputError(f"--set: {unknown('setting', key, [*keys, *OWN_KEYS, 'updates'])}")
-        return methods
+            changes = {"episodes": experiment.episodes} | _known(method, shared)
+            for layer in (entry.set, _known(method, self.set)):
+                changes = {key: value for key, value in changes.items() if key not in layer} | layer
+            added = arms_of(entry.label or entry.method, method, changes, f"{self.source}: set")
+            if twice := {arm.label for arm in added} & {arm.label for arm in arms}:
+                raise InputError(
+                    f"{self.source}: methods: '{min(twice)}' is listed twice; give each its own 'label'."
+                )
+            arms += added
+        for source, keys in ((f"{self.source}: set", experiment.set), ("--set", self.set)):
+            for key in keys:
+                if key != "rounds" and not any(arm.method.has(key) for arm in arms):
+                    valid = {
+                        name for arm in arms for name in arm.method.settings.flat() if arm.method.has(name)
+                    }
+                    raise InputError(f"{source}: {unknown('setting', key, [*valid, *OWN_KEYS, *SHORT_KEYS])}")
+        return arms
+
+    def arm(self, title: str) -> Arm:
+        return next(arm for arm in [*self.arms(), REFERENCE] if arm.title == title)
 
     @property
     def collection(self) -> CollectRequest:
+        """Its number of episodes is filled in when the store has been looked at."""
         experiment = self.experiment
         return CollectRequest(
             hand=experiment.hand,
             store=experiment.store,
-            episodes=experiment.episodes,
+            episodes=1,
             seed=experiment.seeds[0],
         )
 
@@ -136,18 +165,22 @@ class RunRequest(TrainingRequest):
         return self.experiment.hand
 
     def check_without_hand(self, workspace: Workspace) -> None:
-        self.methods()
+        self.arms()
         self.collection.check_without_hand(workspace)
 
     def check(self, workspace: Workspace) -> None:
-        methods = self.methods()
+        arms = self.arms()
         if not workspace.config.dask:  # a cluster has devices of its own
             self.hardware()
-        if any(method.privileged for method in methods.values()):
+        privileged = any(arm.method.privileged for arm in arms)
+        if privileged or self.experiment.joint_goals:
             with open_hand(self.experiment.hand) as hand:
-                check_searchable(hand)
+                if privileged:
+                    check_searchable(hand)
+                if self.experiment.joint_goals:
+                    check_jointwise(hand)
         self.collection.check(workspace)
 
 
-def _changed_where_known(method: Method, changes: Mapping[str, Any]) -> Method:
-    return method.changed({key: value for key, value in changes.items() if method.has(key)})
+def _known(method: Method, changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in changes.items() if method.has(key)}

@@ -3,6 +3,7 @@
 from pydantic import PositiveInt
 
 from vpcore.control.explorer import GOAL_JUMPS
+from vpcore.control.jointwise import check_jointwise
 from vpcore.errors import InputError
 from vpcore.hands.opening import Hand, inspect_hand
 from vpflows.collector import Job
@@ -28,6 +29,8 @@ class GoalsRequest(HandRequest):
 
         A `draw` names a stream of its own instead, whose goals no model has met.
         """
+        if self.split == "joints":
+            check_jointwise(hand)
         place = workspace.place(self.name or standard_name(workspace, hand, self.split), SHELF)
         store = Store.for_hand(place, hand.spec)
         check_goals_fit(workspace, store, hand)
@@ -39,6 +42,7 @@ class GoalsRequest(HandRequest):
             GOAL_JUMPS,
             "goal",
             jump_share=1,
+            jointwise=self.split == "joints",
             keep_free_gb=workspace.config.keep_free_gb,
         )
         if job.ids() != store.ids():

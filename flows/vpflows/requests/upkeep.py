@@ -17,6 +17,7 @@ from vpflows.requests.compute import TrainingRequest
 from vpflows.requests.evaluate import STEPS, Contender
 from vpflows.requests.goals import GOALS
 from vpstorage.registry import CHAMPION, spelled
+from vpstorage.run import EPISODES
 from vpstorage.store import Selection, Store
 from vpstorage.workspace import Workspace
 
@@ -99,13 +100,13 @@ class UpkeepRequest(HandRequest, TrainingRequest):
         method = method_of(model, {})
         if not method.learner:
             raise InputError(f"Method '{method.name}' learns nothing, so it needs no upkeep.")
-        seen = models.training_of(found).read_json("episodes.json")
+        seen = models.training_of(found).read_json(EPISODES)
         return Incumbent(
             found.name,
             Contender("champion", source, method, model),
             sorted([*seen["training"], *seen["validation"]]),
             self._held_out(workspace, seen["store"], list(seen["validation"])),
-            method.changed(self.set),
+            method.changed({**self.set, "rounds": 0}),
         )
 
     def _held_out(self, workspace: Workspace, recorded: str, ids: list[str]) -> Selection:
