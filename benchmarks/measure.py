@@ -36,3 +36,8 @@ def vp(*arguments: object) -> Measured:
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return Measured(json.load(process.stdout), time.monotonic() - start, peak / 1e9)
+
+
+def row(*cells: object) -> str:
+    """Of a Markdown table."""
+    return f"| {' | '.join(map(str, cells))} |"

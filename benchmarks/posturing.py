@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from benchmarks.measure import HANDS, vp
+from benchmarks.measure import HANDS, row, vp
 from vpcore.evaluation.scores import FINGERTIP, IMAGE, JOINT, REACHED, STEP_MS, Scores
 from vpflows.workers import usable_cores
 from vpstorage.run import Run
@@ -34,7 +34,7 @@ def scores_in(workspace: Path) -> dict[str, Scores]:
     }
 
 
-def row(method: str, scores: Scores) -> str:
+def figures(method: str, scores: Scores) -> str:
     summary, finals = scores.summary(), scores.curves[FINGERTIP][..., -1]
     cells = [
         f"`{method}`",
@@ -46,13 +46,13 @@ def row(method: str, scores: Scores) -> str:
         f"{summary[IMAGE]:.1f}",
         f"{summary[STEP_MS]:.1f}",
     ]
-    return f"| {' | '.join(cells)} |"
+    return row(*cells)
 
 
 def report(hand: str, workspaces: list[Path]) -> None:
     by_seed = [scores_in(workspace) for workspace in workspaces]
     results = {method: Scores.join([seed[method] for seed in by_seed], seeds=True) for method in by_seed[0]}
-    print(f"\n### {hand}\n\n{HEADER}", *(row(*result) for result in results.items()), sep="\n")
+    print(f"\n### {hand}\n\n{HEADER}", *(figures(*result) for result in results.items()), sep="\n")
     for label, methods in {"all methods": list(results), "the first method": list(results)[:1]}.items():
         finals = [
             np.ravel([results[m].curves[name][..., -1] for m in methods]) for name in (IMAGE, FINGERTIP)
