@@ -46,7 +46,8 @@ class Bench:
 
     def key(self) -> str:
         practice = self.practice and (self.practice.round, self.workspace.portable(self.practice.store.path))
-        return fingerprint(repr(read_hand_file(self.hand)), self.goals.digests(), self.steps, practice)
+        goals = (self.goals.store.name, self.goals.digests())
+        return fingerprint(repr(read_hand_file(self.hand)), goals, self.steps, self.device, practice)
 
 
 @dataclass(frozen=True)

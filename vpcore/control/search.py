@@ -18,12 +18,13 @@ HISTORIES = 64
 
 class SearchSettings(MppiSettings):
     cost: CostName = IMAGE
+    """The next three settings serve only `image`, and not a user's own."""
     refinements: NonNegativeInt = 1
-    """Gauss-Newton steps on all fingers together, after MPPI. They serve only the cost `image`."""
+    """Gauss-Newton steps on all fingers together, after MPPI."""
     steadiness: NonNegativeFloat = 0.2
     """A repeated move is aimed near the last: a unit of action away costs this share of the code's spread."""
     detail: NonNegativeFloat = 0.4
-    """That cost divides each component of the code by its deviation to this power."""
+    """The cost divides each component of the code by its deviation to this power."""
     reach: float = Field(1.1, gt=0, le=1.5)
     """Actions may go this far, since backlash can put a goal just past the typical postures."""
 
@@ -41,23 +42,25 @@ class Search:
         self._network, self._decoder, self._settings = network, network.decoder, settings
         self._reach = settings.reach * network.actuation.used.repeat(1, settings.horizon, 1)
         self._generator = torch.Generator(self._reach.device).manual_seed(seed)
-        self._weights = vision.emphasis(settings.detail).to(self._reach) if settings.cost == IMAGE else 1
-        spread = vision.deviation.to(self._reach)[None] * self._weights
-        self._steadiness = settings.steadiness * COSTS[settings.cost](spread, 0 * spread)
+        self._weights = vision.emphasis(settings.detail).to(self._reach)
+        self._steadiness = settings.steadiness * float(
+            (vision.deviation.to(self._reach) * self._weights).norm()
+        )
 
     def approach(self, state: State, start: Tensor, target: Tensor, centre: Tensor, repeated: bool) -> Tensor:
         """The plan, within reach of the action `centre`, whose predicted frames lie nearest to `target`."""
         decoder, settings, weights = self._decoder, self._settings, self._weights
         low, high = centre - self._reach, centre + self._reach
-        steadiness = repeated * self._steadiness
 
         def straying(plans: Tensor) -> Tensor:
-            return steadiness * (plans - start[:, None]).flatten(2)
+            return (plans - start[:, None]).flatten(2) * (repeated * self._steadiness)
 
         def cost(plans: Tensor) -> Tensor:
             frames = torch.stack([decoder.one_finger_at_a_time(each) for each in self._imagine(state, plans)])
-            costs = COSTS[settings.cost](frames.flatten(0, 2) * weights, target * weights)
-            return costs.reshape(frames.shape[:3]).mean(0).hypot(straying(plans).norm(dim=-1))
+            if settings.cost != IMAGE:
+                return COSTS[settings.cost](frames.flatten(0, 2), target).reshape(frames.shape[:3]).mean(0)
+            distances: Tensor = ((frames - target) * weights).norm(dim=-1).mean(0)
+            return distances.hypot(straying(plans).norm(dim=-1))
 
         def residuals(points: Tensor) -> Tensor:
             plans = points.reshape(-1, *start.shape).transpose(0, 1)

@@ -16,12 +16,12 @@ from vpcore.training.world_model import Filtered, LikelihoodLearner, WorldModelT
 
 
 class DreamerTraining(WorldModelTraining):
-    """The paper keeps Dreamer's own values for these."""
+    """The paper names no change to Dreamer's horizon, discount, lambda or learning rate."""
 
     horizon: PositiveInt = 15
     """Steps that are imagined from each start."""
-    starts: PositiveInt | None = None
-    """How many of a batch's states to imagine from; by default all."""
+    starts: PositiveInt = 128
+    """How many of a batch's states to imagine from. Decoding from all 1050 would take tens of gigabytes."""
     discount: float = Field(0.99, ge=0, le=1)
     trace: float = Field(0.95, ge=0, le=1)
     """The lambda of the returns."""

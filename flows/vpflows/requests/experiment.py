@@ -68,7 +68,9 @@ class Experiment(Parameters):
         [Entry(method=name) for name in ("rssm", "regression-random", "servo")], min_length=1
     )
 
-    @field_validator("episodes", "updates", "rounds", mode="wrap")
+    @field_validator(
+        "episodes", "updates", "rounds", mode="wrap", json_schema_input_type=int | list[int] | None
+    )
     @classmethod
     def _may_be_just_one(cls, value: Any, check: Callable[[Any], Any]) -> Any:
         try:
