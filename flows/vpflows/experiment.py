@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from prefect import flow
 
 from vpcore.control.oracle import is_searchable
-from vpcore.data.synergies import TakeUp
 from vpcore.evaluation.cells import Cell, Role, rankings
 from vpcore.hands.opening import open_hand
 from vpcore.settings import fingerprint
@@ -13,6 +12,7 @@ from vpflows.collection import random_job, record_episodes
 from vpflows.inspection import require_mended
 from vpflows.links import tracked
 from vpflows.outcome import log_outcome
+from vpflows.provenance import code_digest
 from vpflows.requests.experiment import REFERENCE, RunRequest
 from vpflows.scoring import Evaluation
 from vpflows.study import Pupil, Study
@@ -29,15 +29,16 @@ def run_experiment(request: RunRequest, workspace: str | None = None) -> Outcome
 
 def _run_experiment(request: RunRequest, shift: Shift) -> Result:
     home, experiment, arms = shift.workspace, request.experiment, request.arms()
-    hand, store = request.collection.open(home)
+    hand, store = request.collection().open(home)
     conditions = experiment.model_dump(exclude={"methods", "updates", "rounds", "set"})
     conditions |= {
         "hand": hand.spec.name,
         "calibration": hand.calibration,
         "store": home.portable(store.path),
     }
+    code = code_digest(part for arm in arms for part in (arm.method.learner, *arm.method.code))
     key = fingerprint(
-        conditions, [(arm.label, arm.episodes, arm.method.name, arm.method.settings) for arm in arms]
+        conditions, code, [(arm.label, arm.episodes, arm.method.name, arm.method.settings) for arm in arms]
     )
     labels = list(dict.fromkeys(arm.label for arm in arms))
     with tracked(
@@ -59,21 +60,20 @@ def _run_experiment(request: RunRequest, shift: Shift) -> Result:
 def _gather(study: Study, learners: Sequence[Pupil], run: Run, shift: Shift) -> None:
     """A hand's time is scarce, so random episodes that the store already has are used before new ones."""
     hand, store, first = study.hand, study.store, run.job()
+    earlier = {
+        id: origin
+        for id, record in store.learnable().items()
+        if id < first and (origin := record.origin).purpose == "random"
+        if origin.calibration == hand.calibration and not origin.take_up
+    }
     for motor_space, job in ((False, first), (True, f"{first}m")):
         sharing = [pupil for pupil in learners if pupil.arm.method.in_motor_space(hand.spec) == motor_space]
         if not sharing:
             continue
         wanted = max(pupil.arm.episodes for pupil in sharing)
-        kind = ("random", hand.calibration, motor_space, TakeUp())
-        ids = [
-            id
-            for id, record in store.learnable().items()
-            if id < first
-            and ((origin := record.origin).purpose, origin.calibration, origin.motor_space, origin.take_up)
-            == kind
-        ][:wanted]
+        ids = [id for id, origin in earlier.items() if origin.motor_space == motor_space][:wanted]
         if lacking := wanted - len(ids):
-            request = study.request.collection.changed({"episodes": lacking, "synergies": not motor_space})
+            request = study.request.collection(lacking, synergies=not motor_space)
             rest = random_job(request, hand, store, job, shift, experiment=run.id)
             ids += record_episodes(request, hand, rest, shift)
         for pupil in sharing:

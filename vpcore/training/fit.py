@@ -76,7 +76,7 @@ def fit(learner: Learner, dataset: Dataset, setup: Setup, label: str) -> None:
             raise exit.__context__ if isinstance(exit.__context__, KeyboardInterrupt) else exit from None
     learner.cpu().eval()
     if _has_diverged(learner):
-        raise VpError("Training diverged. Try a smaller rate, with --set train.learning_rate=...")
+        raise VpError(f"{label} diverged. Try a smaller rate, with --set train.learning_rate=...")
 
 
 class _Overseer(Callback):

@@ -53,7 +53,7 @@ class Experiment(Parameters):
     practice_goals: PositiveInt = 20
     joint_goals: NonNegativeInt = 0
     """How many goals that are set joint by joint to try as well."""
-    split: Literal["test", "validation", "practice"] = "test"
+    split: Literal["test", "validation"] = "test"
     steps: PositiveInt = STEPS
     updates: list[PositiveInt] | None = None
     """For every method that does not set its own."""
@@ -152,14 +152,13 @@ class RunRequest(TrainingRequest):
     def arm(self, title: str) -> Arm:
         return next(arm for arm in [*self.arms(), REFERENCE] if arm.title == title)
 
-    @property
-    def collection(self) -> CollectRequest:
-        """Its number of episodes is filled in when the store has been looked at."""
+    def collection(self, episodes: int = 1, synergies: bool = True) -> CollectRequest:
         experiment = self.experiment
         return CollectRequest(
             hand=experiment.hand,
             store=experiment.store,
-            episodes=1,
+            episodes=episodes,
+            synergies=synergies,
             seed=experiment.seeds[0],
         )
 
@@ -168,7 +167,7 @@ class RunRequest(TrainingRequest):
 
     def check_without_hand(self, workspace: Workspace) -> None:
         self.arms()
-        self.collection.check_without_hand(workspace)
+        self.collection().check_without_hand(workspace)
 
     def check(self, workspace: Workspace) -> None:
         arms = self.arms()
@@ -181,7 +180,7 @@ class RunRequest(TrainingRequest):
                     check_searchable(hand)
                 if self.experiment.joint_goals:
                     check_jointwise(hand)
-        self.collection.check(workspace)
+        self.collection().check(workspace)
 
 
 def _known(method: Method, changes: Mapping[str, Any]) -> dict[str, Any]:
