@@ -33,8 +33,9 @@ for variable in ("VP_WORKSPACE", "MLFLOW_TRACKING_URI", "PREFECT_API_URL"):
     os.environ.pop(variable, None)
 os.environ["OMP_NUM_THREADS"] = "1"  # two tests run at once
 
-# A background job ignores Ctrl-C, and the commands that the tests interrupt would inherit that.
+# A background job ignores Ctrl-C and nohup a hang-up; the commands that the tests stop would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 ROOT = Path(__file__).parent.parent
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.distance import cdist, pdist
 
 from conftest import fill, write_sim
+from vpcore.control.controller import Task
 from vpcore.control.framing import find_shifts, shifted_back
-from vpcore.data.arrays import foreground
+from vpcore.data.arrays import foreground, frame
 from vpcore.evaluation.scores import FINGERTIP, Scores
 from vpcore.evaluation.trials import Course, try_goals
 from vpcore.hands.opening import open_hand
@@ -79,3 +81,12 @@ def test_an_attempt_of_any_length_ends_on_an_approach(model, tmp_path, steps):
 
 def test_without_run_ups_the_hand_stays_near_its_goal(model, tmp_path):
     assert np.median(curves(model, tmp_path, {}, 6, run_ups=0), 0)[2:].max() < 4
+
+
+def test_a_hand_that_stays_blocked_tries_another_detour_each_time_and_ends_on_an_approach(model, tmp_path):
+    goal = fill(tmp_path / "goals", "sim", 1, steps=2).read("job-0000000")
+    policy = method_of(model, {}).policy(model, torch.device("cpu"))
+    controller, stuck = policy.controller(Task(frame(goal.images, -1), 10, 0)), at_rest(tmp_path)
+    actions = model.synergies.encode(np.stack([controller(stuck) for _ in range(10)]))
+    assert pdist(actions[2::2]).min() > 0.8
+    assert cdist(actions[2::2], actions[-1:]).min() > 0.5

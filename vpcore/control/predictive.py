@@ -11,8 +11,8 @@ from vpcore.data.synergies import Synergies
 from vpcore.models.rssm import Rssm
 from vpcore.models.vision import ImageCode
 
-STEPS_AFTER_DETOUR = 3
-"""A detour leads away from the goal, so it is taken only with this many steps left to come back."""
+STEPS_AFTER_STALL = 3
+"""A detour from near the goal needs this many steps to come as near again. From far, one will do."""
 PROGRESS = 0.7
 """A step makes progress if it shrinks the distance to the goal to this share."""
 FAR = 0.65
@@ -142,10 +142,10 @@ class PredictiveController:
         return self._network.decode(*self._network.imagine(self._state, self._action)[:2])
 
     def _is_stuck(self) -> bool:
-        if self._network.actuation.fingers == 1 or self._steps_left < STEPS_AFTER_DETOUR:
+        if self._network.actuation.fingers == 1 or self._steps_left < 1:
             return False
         *before, now = self._distances
-        stalled = bool(before) and now > PROGRESS * before[-1]
+        stalled = bool(before) and now > PROGRESS * before[-1] and self._steps_left >= STEPS_AFTER_STALL
         far = now > min(self._settings.blocked * self._typical, FAR * float(self._vision.deviation.norm()))
         return (stalled or far) and now > self._settings.stuck * self._typical
 

@@ -12,7 +12,7 @@ from vpcore.planning.costs import COSTS, IMAGE, LATENT, CostName, distance
 from vpcore.planning.gauss_newton import gauss_newton_step
 from vpcore.planning.mppi import MppiSettings, mppi
 
-DETOUR_SAMPLES = 256
+DETOUR_SAMPLES, PROMISING_DETOURS = 256, 25
 HISTORIES = 64
 
 
@@ -42,6 +42,7 @@ class Search:
         self._network, self._decoder, self._settings = network, network.decoder, settings
         self._reach = settings.reach * network.actuation.used.repeat(1, settings.horizon, 1)
         self._generator = torch.Generator(self._reach.device).manual_seed(seed)
+        self._detours: list[Tensor] = []
         self._weights = vision.emphasis(settings.detail).to(self._reach)
         self._steadiness = settings.steadiness * float(
             (vision.deviation.to(self._reach) * self._weights).norm()
@@ -73,14 +74,24 @@ class Search:
         return point.reshape(start.shape)
 
     def detour(self, state: State, goal: Tensor) -> Tensor:
-        """Fingers moved out of the way: the action after which the model expects to come nearest."""
+        """Fingers moved out of the way: the action after which the model expects to come nearest.
+
+        A model that was wrong about one detour is wrong about its neighbours. So a later one is, among the
+        most promising, the least like those before.
+        """
         network = self._network
         aim = network.guess(network.embed(goal)).clamp(-1, 1).expand(-1, DETOUR_SAMPLES, -1)
         away, choice = torch.rand(2, *aim.shape, generator=self._generator, device=aim.device)
         detours = torch.where(choice[..., :1] < 0.5, 2 * away - 1, aim)
         plans = torch.stack([detours, aim], 2) * network.actuation.used[:, None]
         misses = (self._decoder(self._imagine(state, plans)[-1]) - goal).norm(dim=-1)
-        return plans[:, misses.nan_to_num(torch.inf).argmin(), :1]
+        promising = plans[:, misses.nan_to_num(torch.inf).argsort()[:PROMISING_DETOURS], 0]
+        chosen = 0
+        if self._detours:
+            novelty = torch.cdist(together(promising), together(torch.cat(self._detours, 1))).amin(1)
+            chosen = int(novelty.argmax())
+        self._detours.append(promising[:, chosen, None])
+        return self._detours[-1]
 
     @torch.inference_mode()
     def history_left(self, way: Tensor) -> float:
