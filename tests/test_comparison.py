@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from conftest import ROOT, cut_power, wait_for, write_toy
+from vpstorage.results import Results
 from vpstorage.run import Run
 
 PLUGIN = ("--plugin", "own_model/residual_model.py")
@@ -86,6 +87,13 @@ def test_finished_cells_are_reused_until_their_code_changes(study):
         for name in new
         if name.startswith(("train rssm", "evaluate hold", "evaluate rssm (plan.cost=image"))
     ]
+    results = Results(vp.workspace)
+    old, edited = (
+        {entry.cell.label: entry.cell.recipe for entry in results.entries(results.find(run["run_id"]))}
+        for run in (first, again)
+    )
+    assert old["residual"] != edited["residual"]  # so a report does not pool their seeds
+    assert old["hold-middle"] == edited["hold-middle"]
 
 
 def test_practice_on_a_real_hand_takes_turns_and_survives_a_power_cut(quick):
@@ -134,13 +142,16 @@ def test_practice_on_a_real_hand_takes_turns_and_survives_a_power_cut(quick):
     assert len({episode.origin.controller for episode in tried[::3]}) == 3
 
 
-def test_a_method_without_synergies_gets_its_own_episodes_and_joint_goals_get_the_oracle(quick):
+def test_motor_space_has_its_own_episodes_joint_goals_the_oracle_and_a_diverged_point_is_left_out(quick):
     vp = quick
     (vp.folder / "e.yaml").write_text(
         "{episodes: 2, goals: 1, joint_goals: 1, steps: 1, updates: 2,"
-        " methods: [servo, {method: servo, label: motors, set: {synergies: false}}]}"
+        " methods: [{method: servo, set: {train.learning_rate: [1.0e+30, 0.001]}},"
+        " {method: servo, label: motors, set: {synergies: false}}]}"
     )
     result = vp.json("run", "e.yaml")
+    assert result["diverged"] == ["servo (train.learning_rate=1e+30)"]
+    assert [point["set"] for point in result["grids"]["servo"]] == [{"train.learning_rate": 0.001}]
     assert list(result["joints"]) == ["servo", "motors", "oracle"]
     store, models = vp.workspace.store("sim"), vp.workspace.models
     for name, motor_space, size in (("sim-servo", False, 9), ("sim-motors", True, 15)):

@@ -44,7 +44,7 @@ def test_the_command_line_wins_over_an_entry_and_that_over_the_experiment(arms):
     text = """
         updates: 5
         rounds: 2
-        set: {plan.reach: 1, plan.gain: 2}
+        set: {plan: {reach: 1}, plan.gain: 2}
         methods: [rssm, regression-random, {method: servo, set: {train.updates: 6, rounds: 0, plan.gain: 1}}]
     """
     methods = [arm.method for arm in arms(text, **{"plan.gain": 0.2})]
@@ -69,6 +69,11 @@ def test_the_command_line_wins_over_an_entry_and_that_over_the_experiment(arms):
         ("episodes: [8, 9]\nmethods: [rssm, {method: oracle, label: rssm-9}]", "'rssm-9' is listed twice"),
         ("methods: [{method: regression-random, set: {rounds: 1}}]", "random episodes alone"),
         ("set: {plan.sample: 3}", "Did you mean 'plan.samples'"),
+        ("set: {plan: {sample: 3}}", "Did you mean 'plan.samples'"),
+        ("set: {plan: {samples: 3}, plan.samples: 4}", "'plan.samples' is given twice"),
+        ("synergies: false", "belongs under 'set'"),
+        ("methods: [{method: rssm, rounds: 2}]", "belongs under 'set'"),
+        ("methods: [mine]", "Unknown method 'mine'.*--plugin"),
         ("set: {plan.cost: mine}", "Unknown cost 'mine'.*--plugin"),
         (f"set: {{plan.samples: {list(range(2, 42))}, plan.iterations: {list(range(40))}}}", "1600 points"),
     ],

@@ -69,6 +69,16 @@ def test_numbers_of_episodes_lie_on_one_curve():
     }
 
 
+def test_a_curve_keeps_its_points_beside_a_label_with_its_familys_name(tmp_path):
+    family = [entry("x-40", episodes=40), entry("x-10")]
+    comparison = Comparison.of({"first": family, "second": [entry("x", recipe="other")]})
+    assert {name: len(points) for name, points in comparison.curves(comparison.panels[0]).items()} == {
+        "x-40, x-10": 2,
+        "x": 1,
+    }
+    assert write_report(comparison, tmp_path, lambda run: b"GIF").exists()
+
+
 def test_names_stay_text_in_every_file(tmp_path):
     label = r"=<script>$\x_1$ & 50%"
     page = write_report(Comparison.of({"run": [entry(label), entry("_y")]}), tmp_path, lambda run: b"GIF")
@@ -85,7 +95,7 @@ def test_an_experiment_and_an_evaluation_are_reported_together(demo, tmp_path):
     workspace, result = demo[0].copied_to(tmp_path).workspace, demo[1]
     runs = {run.info.run_name: run.info.run_id for run in demo[0].runs()}
     rows = report(workspace, [runs["evaluate servo, seed 0"]], None, None)["table"][1:]
-    assert [(label, text.split()[0]) for label, text in rows] == [
+    assert [(label, text.split()[0]) for label, text, _ in rows] == [
         ("servo", f"{result['results']['servo']:.2f}")
     ]
     with pytest.raises(InputError, match="has no scores"):

@@ -13,6 +13,10 @@ class InputError(VpError):
     """The user gave something wrong; the message says what, and the cure."""
 
 
+class Diverged(VpError):
+    """A training's weights are no longer finite."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that suggests the nearest valid name, after a space; or nothing."""
     found = get_close_matches(name, list(valid), n=1)

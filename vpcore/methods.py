@@ -163,7 +163,7 @@ METHODS = {
 
 def find_method(name: str) -> Method:
     if name not in METHODS:
-        raise InputError(unknown("method", name, METHODS))
+        raise InputError(f"{unknown('method', name, METHODS)} Your own needs its --plugin.")
     return METHODS[name]
 
 

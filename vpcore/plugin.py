@@ -4,11 +4,14 @@ import functools
 from collections.abc import Callable
 from typing import TypeVar
 
+import torch
 from pydantic import create_model
+from torch import Tensor
 
 from vpcore.control.horizon import HorizonController
 from vpcore.data.spec import HandSpec
 from vpcore.data.synergies import Synergies
+from vpcore.errors import InputError
 from vpcore.methods import METHODS, Method
 from vpcore.models.vision import Vision
 from vpcore.models.world import WorldModel
@@ -21,6 +24,8 @@ from vpcore.training.own_model import OwnModelLearner
 __all__ = ["METHODS", "Method", "Settings", "WorldModel", "cost", "world_model"]
 
 W = TypeVar("W", bound=type[WorldModel])
+REHEARSED = 5
+"""Rows in the batch that a new model is tried on."""
 
 
 def world_model(name: str, settings: Settings = Settings()) -> Callable[[W], W]:  # noqa: B008
@@ -39,7 +44,9 @@ def world_model(name: str, settings: Settings = Settings()) -> Callable[[W], W]:
         # A learner's name and module say which trainings are equal, and whose code they ran.
         @functools.wraps(network, updated=())
         def learner(vision: Vision, hand: HandSpec, synergies: Synergies, own: OwnModelMethod) -> Learner:
-            return OwnModelLearner(network(vision.shape, synergies.size, own.model), own.train)
+            model = network(vision.shape, synergies.size, own.model)
+            _rehearse(model, vision.shape, synergies.size, own.train.window)
+            return OwnModelLearner(model, own.train)
 
         defaults = create_model("OwnModel", __base__=OwnModelMethod, model=(type(settings), settings))()
         METHODS[name] = Method(check_name(name), defaults, HorizonController, learner)
@@ -52,8 +59,35 @@ def cost(name: str) -> Callable[[GoalCost], GoalCost]:
     """Make a function the cost `plan.cost=name`, for every method that plans in a world model."""
 
     def add(function: GoalCost) -> GoalCost:
-        if COSTS.setdefault(name, function) is not function:
+        @functools.wraps(function)
+        def checked(predicted: Tensor, goal: Tensor) -> Tensor:
+            return _shaped(function(predicted, goal), (len(predicted),), f"The cost '{name}'")
+
+        if COSTS.setdefault(name, checked) is not checked:
             raise ValueError(f"there is a cost '{name}' already")
         return function
 
     return add
+
+
+@torch.no_grad()
+def _rehearse(model: WorldModel, frame: tuple[int, ...], size: int, window: int) -> None:
+    """Find a wrong shape now, and not after the training."""
+    frames, actions = torch.ones(REHEARSED, window, *frame), torch.ones(REHEARSED, window - 1, size)
+    first, action, name = frames[:, 0], actions[:, 0], type(model).__name__
+    states = model.eval().encode(first)
+    shape = (REHEARSED, *getattr(states, "shape", (1,))[-1:])
+    _shaped(states, shape, f"{name}.encode()")
+    _shaped(model.step(states, action), shape, f"{name}.step()")
+    _shaped(model.observe(states, action, first), shape, f"{name}.observe()")
+    _shaped(model.loss(frames, actions), (), f"{name}.loss()")
+    if model.decodes():
+        _shaped(model.decode(states), (REHEARSED, *frame), f"{name}.decode()")
+    model.train()
+
+
+def _shaped(value: object, shape: tuple[int, ...], source: str) -> Tensor:
+    if not isinstance(value, Tensor) or value.shape != shape:
+        found = tuple(value.shape) if isinstance(value, Tensor) else type(value).__name__
+        raise InputError(f"{source} must return a tensor of shape {shape} here, and gave {found}.")
+    return value

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from prefect import flow
 
 from vpcore.control.oracle import is_searchable
+from vpcore.errors import Diverged
 from vpcore.evaluation.cells import Cell, Role, rankings
 from vpcore.hands.opening import open_hand
 from vpcore.settings import fingerprint
@@ -13,6 +14,7 @@ from vpflows.inspection import require_mended
 from vpflows.links import tracked
 from vpflows.outcome import log_outcome
 from vpflows.provenance import code_digest
+from vpflows.requests.arms import Arm
 from vpflows.requests.experiment import REFERENCE, RunRequest
 from vpflows.scoring import Evaluation
 from vpflows.study import Pupil, Study
@@ -36,7 +38,7 @@ def _run_experiment(request: RunRequest, shift: Shift) -> Result:
         "calibration": hand.calibration,
         "store": home.portable(store.path),
     }
-    code = code_digest(part for arm in arms for part in (arm.method.learner, *arm.method.code))
+    code = code_digest(part for arm in arms for part in _code(arm))
     key = fingerprint(
         conditions, code, [(arm.label, arm.episodes, arm.method.name, arm.method.settings) for arm in arms]
     )
@@ -50,10 +52,11 @@ def _run_experiment(request: RunRequest, shift: Shift) -> Result:
         pupils = [Pupil(arm, seed) for seed in experiment.seeds for arm in arms]
         learners = [pupil for pupil in pupils if pupil.arm.method.learner]
         _gather(study, learners, run, shift)
-        _teach(study, learners)
-        winners, ranking = _rank(study, pupils)
+        diverged = _teach(study, learners)
+        winners, ranking = _rank(study, [pupil for pupil in pupils if pupil.arm.title not in diverged])
         _register(study, winners, run)
-        result, shift.entry.message = log_outcome(home, run, [*_examine(study, winners), *ranking])
+        cells = [*_examine(study, winners), *ranking]
+        result, shift.entry.message = log_outcome(home, run, cells, sorted(diverged))
         return result
 
 
@@ -80,9 +83,12 @@ def _gather(study: Study, learners: Sequence[Pupil], run: Run, shift: Shift) -> 
             pupil.episodes = ids[: pupil.arm.episodes]
 
 
-def _teach(study: Study, learners: Sequence[Pupil]) -> None:
-    """Train on the random episodes. Then, round by round, try the practice goals and train on those too."""
-    round = 0
+def _teach(study: Study, learners: Sequence[Pupil]) -> set[str]:
+    """Train on the random episodes. Then, round by round, try the practice goals and train on those too.
+
+    Returns the titles of the grids' points that diverged with any seed, and so are out.
+    """
+    round, diverged, labels = 0, set[str](), {pupil.arm.label for pupil in learners}
     while active := [pupil for pupil in learners if round <= pupil.arm.method.practice.rounds]:
         if round:
             stages = [(pupil, round - 1) for pupil in active]
@@ -90,8 +96,12 @@ def _teach(study: Study, learners: Sequence[Pupil]) -> None:
             for pupil, practice in zip(active, attempts, strict=True):
                 pupil.practice.append(practice)
                 pupil.episodes = [*pupil.episodes, *practice.episodes]
-        study.train(active, round)
+        diverged |= study.train(active, round)
+        learners = [pupil for pupil in learners if pupil.arm.title not in diverged]
+        if lost := labels - {pupil.arm.label for pupil in learners}:
+            raise Diverged(f"Every point of {min(lost)}'s grid diverged. Try a smaller train.learning_rate.")
         round += 1
+    return diverged
 
 
 def _rank(study: Study, pupils: Sequence[Pupil]) -> tuple[list[Pupil], list[Cell]]:
@@ -119,8 +129,11 @@ def _examine(study: Study, winners: Sequence[Pupil]) -> Iterator[Cell]:
     experiment, last = study.request.experiment, _finished(winners)
     yield from _cells(study, "unseen", last, experiment.split, experiment.goals)
     practised = [(pupil, rounds) for pupil, rounds in last if rounds]
-    yield from _cells(study, "practised", practised, "practice", experiment.practice_goals)
-    if study.hand.simulated:  # a real hand's time is not spent on a curve
+    # Methods that never practised show how easy those goals are. A real hand's time is spent on neither
+    # that nor a curve.
+    compared = last if practised and study.hand.simulated else practised
+    yield from _cells(study, "practised", compared, "practice", experiment.practice_goals)
+    if study.hand.simulated:
         earlier = [(pupil, stage) for pupil, rounds in practised for stage in range(rounds)]
         yield from _cells(study, "earlier", earlier, experiment.split, experiment.goals)
     for pupil, _ in practised:
@@ -131,6 +144,10 @@ def _examine(study: Study, winners: Sequence[Pupil]) -> Iterator[Cell]:
             lacks_oracle = is_searchable(hand) and not any(each.arm.method.privileged for each in winners)
         oracle = [(Pupil(REFERENCE, experiment.seeds[0]), 0)] if lacks_oracle else []
         yield from _cells(study, "joints", [*last, *oracle], "joints", experiment.joint_goals)
+
+
+def _code(arm: Arm) -> list[object]:
+    return [arm.method.learner, *arm.method.code]
 
 
 def _finished(pupils: Sequence[Pupil]) -> list[tuple[Pupil, int]]:
@@ -153,7 +170,7 @@ def _cell(role: Role, pupil: Pupil, stage: int, evaluation: Evaluation) -> Cell:
         episodes=arm.episodes,
         rounds=arm.method.practice.rounds,
         choice=arm.choice,
-        recipe=fingerprint(arm.method.name, arm.method.settings),
+        recipe=fingerprint(arm.method.name, arm.method.settings, code_digest(_code(arm))),
         seed=pupil.seed,
         evaluation=evaluation.run_id,
         training=pupil.trainings[stage] if pupil.trainings else None,

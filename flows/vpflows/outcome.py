@@ -14,7 +14,9 @@ from vpstorage.run import CELLS, Run
 from vpstorage.workspace import Workspace
 
 
-def log_outcome(workspace: Workspace, run: Run, cells: Sequence[Cell]) -> tuple[dict[str, Any], str]:
+def log_outcome(
+    workspace: Workspace, run: Run, cells: Sequence[Cell], diverged: list[str]
+) -> tuple[dict[str, Any], str]:
     """The flow's result, and a sentence for `vp status`."""
     results = by_label(cells, "unseen")
     summaries = {label: scores.summary() for label, scores in results.items()}
@@ -44,6 +46,7 @@ def log_outcome(workspace: Workspace, run: Run, cells: Sequence[Cell]) -> tuple[
             label: [{"set": choice} | scores.summary() for choice, scores in points]
             for label, points in rankings(cells).items()
         },
+        "diverged": diverged,
         "timelapse": str(folder / f"timelapse-{next(iter(results))}.gif"),
         "comparison": str(folder / "comparison.png"),
     }

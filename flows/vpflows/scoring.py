@@ -102,6 +102,7 @@ def _is_learnable(practice: Run, store: Store) -> bool:
 def _attempt(bench: Bench, waiting: list["_Attempts"]) -> None:
     labels = ", ".join(dict.fromkeys(each.contender.label for each in waiting))
     title = f"{'Practising with' if bench.practice else 'Evaluating'} {labels}"
+    title += f", seed {waiting[0].seed}" if len(waiting) == 1 else ""
     with open_hand(bench.hand) as hand, progress(title, len(waiting) * len(bench.goals)) as advance:
         # Its file may have been edited during the training.
         check_goals_fit(bench.workspace, bench.goals.store, hand)
@@ -117,6 +118,7 @@ class _Attempts:
 
     def __init__(self, bench: Bench, contender: Contender, seed: int, run: Run, experiment: str) -> None:
         self.contender, self._bench, self._run, self._job = contender, bench, run, run.job()
+        self.seed = seed
         self._course = Course(bench.steps, seed, experiment, bench.practice.round if bench.practice else 0)
         self._ids = [episode_id(self._job, index) for index in range(len(bench.goals))]
         self._policy = contender.policy(bench.device, practice=bool(bench.practice))

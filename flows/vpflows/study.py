@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
 
+from vpcore.errors import Diverged
 from vpcore.evaluation.cells import grouped
 from vpcore.hands.opening import Hand, inspect_hand
 from vpflows.cluster import run_each, shared_state
@@ -56,23 +57,32 @@ class Study:
     store: Store
     run_id: str
 
-    def train(self, pupils: Sequence[Pupil], round: int) -> None:
-        """Give each pupil its next training. Equal ones are shared."""
+    def train(self, pupils: Sequence[Pupil], round: int) -> set[str]:
+        """Give each pupil its next training. Equal ones are shared.
+
+        Returns the titles of the grids' points whose training diverged, which does not stop the others.
+        """
 
         def lesson(pupil: Pupil, label: str = "") -> Lesson:
             start = pupil.trainings[-1] if pupil.trainings else None
             return Lesson(label, self.store.select(pupil.episodes), pupil.seed, start)
 
         def call(alike: list[Pupil]) -> dict[str, Any]:
-            label = " + ".join(dict.fromkeys(pupil.arm.label for pupil in alike))[:150]
+            label = " + ".join(dict.fromkeys(pupil.arm.training_title for pupil in alike))[:150]
             label += f", round {round}" if round else ""
-            return {"arm": alike[0].arm.title, "lesson": lesson(alike[0], label)}
+            needed = not all(pupil.arm.choice for pupil in alike)
+            return {"arm": alike[0].arm.title, "lesson": lesson(alike[0], label), "needed": needed}
 
         groups = grouped(pupils, lambda pupil: lesson(pupil).key(pupil.arm.method)).values()
         done = self._each(train_arm, map(call, groups), self.workspace.config.dask, [self.store.path])
+        diverged = set()
         for alike, training in zip(groups, done, strict=True):
             for pupil in alike:
-                pupil.trainings.append(training)
+                if training:
+                    pupil.trainings.append(training)
+                else:
+                    diverged.add(pupil.arm.title)
+        return diverged
 
     def attempt(
         self, stages: Sequence[tuple[Pupil, int]], split: Split, count: int, round: int = 0
@@ -113,11 +123,21 @@ class Study:
 
 @step
 def train_arm(
-    workspace: Workspace, request: RunRequest, parent: str, number: int, arm: str, lesson: Lesson
-) -> tuple[int, str]:
-    return number, train_model(
-        workspace, request.arm(arm).method, lesson, request, parent, request.experiment.reuse
-    )
+    workspace: Workspace,
+    request: RunRequest,
+    parent: str,
+    number: int,
+    arm: str,
+    lesson: Lesson,
+    needed: bool,
+) -> tuple[int, str | None]:
+    method, reuse = request.arm(arm).method, request.experiment.reuse
+    try:
+        return number, train_model(workspace, method, lesson, request, parent, reuse)
+    except Diverged:
+        if needed:
+            raise
+        return number, None
 
 
 @step

@@ -90,9 +90,8 @@ def train_model(
     key, hand = lesson.key(method), lesson.episodes.hand
     if (parent or reuse) and (earlier := workspace.tracker.finished(key, parent, anywhere=reuse)):
         return earlier.id
-    with tracked(
-        workspace, f"train {lesson.label}, seed {lesson.seed}", "training", hand.name, key, parent
-    ) as run:
+    title = f"{lesson.label}, seed {lesson.seed}"
+    with tracked(workspace, f"train {title}", "training", hand.name, key, parent) as run:
         checkpoints, trained = workspace.folder("checkpoints", run.id), None
         _log_settings(run, lesson.taught(method), lesson)
         if method.learner:
@@ -102,7 +101,7 @@ def train_model(
             run.tag_all({"vp.device": str(setup.hardware.device), "vp.devices": str(request.devices)})
             with run.timed(SECONDS):
                 settings, start = lesson.taught(method).settings, _start(workspace, lesson)
-                trained = recipe.train(method.learner, settings, lesson.episodes, setup, lesson.label, start)
+                trained = recipe.train(method.learner, settings, lesson.episodes, setup, title, start)
             _log_data(run, trained, lesson.episodes)
             _log_predictions(run, trained, lesson.episodes)
         workspace.models.keep(method.model(hand, trained), run)

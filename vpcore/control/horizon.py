@@ -13,7 +13,7 @@ from vpcore.models.rssm import Rssm
 from vpcore.models.vision import Vision
 from vpcore.models.world import FlatRssm, WorldModel
 from vpcore.planning.costs import COSTS, IMAGE, LATENT, CostName
-from vpcore.planning.mppi import MppiSettings, mppi
+from vpcore.planning.mppi import MppiSettings, mppi, require_costs
 
 
 class HorizonPlanning(MppiSettings):
@@ -58,7 +58,9 @@ class HorizonController:
         horizon, last = min(settings.horizon, self._steps_left), self._plan[:, -1:]
         start = _shifted(self._plan, last if settings.warm_start == "repeat" else 0 * last, horizon)
         velocity, bounds = _shifted(self._velocity, 0 * last, horizon), (-self._reach, self._reach)
-        self._plan, self._velocity, _ = mppi(cost, start, bounds, settings, self._generator, velocity)
+        plan = mppi(cost, start, bounds, settings, self._generator, velocity)
+        require_costs(plan, settings)
+        self._plan, self._velocity = plan.actions, plan.velocity
         self._steps_left -= 1
         return self._synergies.decode(self._plan[0, 0].cpu().numpy())
 

@@ -35,6 +35,11 @@ def run_episode(hand: Hand, controller: Controller, steps: int, origin: Origin) 
         except Finished:
             break
         thinking.append(time.perf_counter() - start)
+        if targets.shape != (len(hand.spec.motors),):
+            raise VpError(
+                f"Controller '{origin.controller}' chose targets of shape {targets.shape} for "
+                f"{len(hand.spec.motors)} motors; none was sent."
+            )
         if not np.isfinite(targets).all():
             raise VpError(
                 f"Controller '{origin.controller}' chose targets that are not finite; none was sent."

@@ -10,7 +10,7 @@ from vpcore.models.rssm import Rssm, State
 from vpcore.models.vision import ImageCode
 from vpcore.planning.costs import COSTS, IMAGE, LATENT, CostName, distance
 from vpcore.planning.gauss_newton import gauss_newton_step
-from vpcore.planning.mppi import MppiSettings, mppi
+from vpcore.planning.mppi import MppiSettings, mppi, require_costs
 
 DETOUR_SAMPLES, PROMISING_DETOURS = 256, 25
 HISTORIES = 64
@@ -68,7 +68,9 @@ class Search:
             misses = [(decoder(each) - target) * weights for each in self._imagine(state, plans)]
             return torch.cat([*misses, together(straying(plans))], 1)
 
-        point = mppi(cost, start, (low, high), settings, self._generator).actions.flatten()
+        plan = mppi(cost, start, (low, high), settings, self._generator)
+        require_costs(plan, settings)
+        point = plan.actions.flatten()
         for _ in range(settings.refinements if settings.cost == IMAGE else 0):
             point = gauss_newton_step(residuals, point, (low.flatten(), high.flatten()))
         return point.reshape(start.shape)

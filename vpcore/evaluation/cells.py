@@ -21,7 +21,7 @@ class Cell:
     family: str
     """The cells of a family lie on one curve of error against episodes."""
     recipe: str
-    """A digest of the settings. Cells with the same differ only in seeds and episodes."""
+    """A digest of the settings and the code. Cells with the same differ only in seeds and episodes."""
     seed: int
     evaluation: str
     """The id of its run."""

@@ -11,6 +11,7 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from vpcore.errors import VpError
 from vpcore.settings import Settings
 
 Cost = Callable[[Tensor], Tensor]
@@ -72,6 +73,15 @@ def mppi(
         mean = (weights(costs, settings)[..., None, None] * samples).sum(1, keepdim=True)
         actions, velocity, deviations = mean, mean - actions, deviations * settings.shrink
     return Plan(actions.clamp(low, high)[:, 0], velocity[:, 0], discarded)
+
+
+def require_costs(plan: Plan, settings: MppiSettings) -> None:
+    """A plan that no cost has guided is only its start, and would pass for a poor model's."""
+    if 0 < len(plan.actions) * settings.iterations * settings.samples == plan.discarded:
+        raise VpError(
+            "The planner got no finite cost for any action. Look for NaN or infinity in the model's "
+            "predictions, and in what plan.cost returns."
+        )
 
 
 def weights(costs: Tensor, settings: MppiSettings) -> Tensor:

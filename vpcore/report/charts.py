@@ -97,7 +97,7 @@ class Charts:
         """A family takes its first label's."""
         entries = self._comparison.entries
         return (
-            self._colours.get(name)
+            self._colours.get(name.partition(", ")[0])
             or self._colours[next(e.cell.label for e in entries if e.cell.family == name)]
         )
 

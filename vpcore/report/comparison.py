@@ -25,7 +25,8 @@ class GoalSet:
 
     @property
     def title(self) -> str:
-        return f"{self.count} {KINDS.get(self.split, f'unseen {self.split} goals')}"
+        kind = KINDS.get(self.split, f"unseen {self.split} goals")
+        return f"{self.count} {kind.replace('goals', 'goal') if self.count == 1 else kind}"
 
 
 @dataclass(frozen=True)
@@ -116,12 +117,9 @@ class Comparison:
         ]
         curves = {}
         for family in grouped(points, _family).values():
-            labels = {entry.cell.label for entry in family}
-            name = (
-                family[0].cell.family
-                if len(labels) > 1 and family[0].cell.family not in curves
-                else family[0].cell.label
-            )
+            labels, name = dict.fromkeys(entry.cell.label for entry in family), family[0].cell.family
+            if len(labels) == 1 or name in curves or name in panel.entries:
+                name = ", ".join(labels)
             stages = grouped(family, lambda entry: (entry.effort.episodes, entry.goals, entry.cell.label))
             curves[name] = sorted(
                 ((float(key[0]), over_seeds(entry.cell for entry in seeds)) for key, seeds in stages.items()),

@@ -19,6 +19,10 @@ from vpcore.report.comparison import Comparison, Panel
 from vpcore.report.numbers import write_numbers
 
 PAGE = "report.html"
+RENAMED = (
+    "A label with a run's id in brackets is not pooled with the plain one: that run had other settings, code "
+    "or episodes, or the same seed again."
+)
 TYPES = {".csv": "text/csv", ".pdf": "application/pdf", ".tex": "application/x-tex"}
 
 
@@ -43,8 +47,9 @@ def write_report(
         raise InputError(f"--against: {unknown('label', against, labels)}")
     folder.mkdir(parents=True, exist_ok=True)
     writer, overview = _Writer(comparison, folder, timelapse, against), tables.overview(panels)
+    renamed = RENAMED if any(label.endswith(")") for label in labels) else ""
     with styled():
-        sections = {"Final error": [Part("", table=overview), *writer.finals(panels)]}
+        sections = {"Final error": [Part("", renamed, overview), *writer.finals(panels)]}
         for number, panel in enumerate(panels, 1):
             sections[f"On {panel.title}"] = list(writer.parts(panel, number))
     if grids := tables.grids(comparison):
@@ -94,7 +99,8 @@ class _Writer:
                 note,
                 chart=self._keep(charts.differences(panel, against), f"differences-{number}"),
             )
-        note = "A rise is a run-up or a detour: the hand backs off to approach again."
+        backs_off = any(seeds[0].method == "rssm" for seeds in panel.entries.values())
+        note = "Where rssm rises, it has backed off for a run-up or a detour." if backs_off else ""
         yield Part("Error against steps", note, chart=self._keep(charts.steps(panel), f"steps-{number}"))
         if self._comparison.curves(panel):
             note = (

@@ -37,13 +37,12 @@ def overview(panels: Sequence[Panel]) -> Table:
     """Each label's final error on each goal set."""
     columns = [panel.scores for panel in panels]
     labels = dict.fromkeys(label for column in columns for label in column)
-    return Table(
-        ["Method", *(f"{panel.title}, {UNITS[panel.measure]}" for panel in panels)],
-        [
-            [label, *(_error(column[label]) if label in column else ABSENT for column in columns)]
-            for label in labels
-        ],
-    )
+    rows = []
+    for label in labels:
+        seeds = dict.fromkeys(str(len(column[label].finals)) for column in columns if label in column)
+        errors = (_error(column[label]) if label in column else ABSENT for column in columns)
+        rows.append([label, *errors, ", ".join(seeds)])
+    return Table(["Method", *(f"{panel.title}, {UNITS[panel.measure]}" for panel in panels), "Seeds"], rows)
 
 
 def details(panel: Panel, against: str) -> Table:

@@ -16,7 +16,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import Logger
 
 from vpcore.data.seeds import derive_seed
-from vpcore.errors import InputError, VpError
+from vpcore.errors import Diverged, InputError
 from vpcore.progress import Advance, progress
 from vpcore.training.datamodule import WindowData
 from vpcore.training.dataset import Dataset
@@ -76,7 +76,7 @@ def fit(learner: Learner, dataset: Dataset, setup: Setup, label: str) -> None:
             raise exit.__context__ if isinstance(exit.__context__, KeyboardInterrupt) else exit from None
     learner.cpu().eval()
     if _has_diverged(learner):
-        raise VpError(f"{label} diverged. Try a smaller rate, with --set train.learning_rate=...")
+        raise Diverged(f"{label} diverged. Try a smaller train.learning_rate.")
 
 
 class _Overseer(Callback):

@@ -22,12 +22,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], caption: str
     return made
 
 
-def experiment_tables(result: Mapping[str, Any]) -> Iterator[Table]:
+def experiment_tables(result: Mapping[str, Any]) -> Iterator[Table | str]:
     for label, points in result["grids"].items():
         named = {
             ", ".join(f"{key}={value}" for key, value in point["set"].items()): point for point in points
         }
         yield scores_table(named, f"Grid of {label}, on validation goals", explain=False)
+    for title in result["diverged"]:
+        yield f"Left out of its grid, since its training diverged: {title}"
     for key, heading in (("practised", "On practised goals"), ("joints", "On goals set joint by joint")):
         if key in result:
             yield scores_table(result[key], heading, explain=False)

@@ -31,7 +31,14 @@ class Arm:
 
     @property
     def title(self) -> str:
-        values = ", ".join(f"{key}={value}" for key, value in self.choice.items())
+        return self._titled(self.choice)
+
+    @property
+    def training_title(self) -> str:
+        return self._titled({key: value for key, value in self.choice.items() if not key.startswith("plan.")})
+
+    def _titled(self, choice: Mapping[str, Any]) -> str:
+        values = ", ".join(f"{key}={value}" for key, value in choice.items())
         return f"{self.label} ({values})" if values else self.label
 
 

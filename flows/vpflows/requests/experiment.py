@@ -4,16 +4,24 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from vpcore.control.jointwise import check_jointwise
 from vpcore.control.oracle import check_searchable
 from vpcore.errors import InputError, unknown
 from vpcore.hands.file import BUNDLED
 from vpcore.hands.opening import open_hand
-from vpcore.methods import SHORT_KEYS, Method, find_method
+from vpcore.methods import METHODS, SHORT_KEYS, Method, find_method
 from vpcore.settings import Name
-from vpcore.training.recipe import MIN_EPISODES
+from vpcore.training.recipe import MIN_EPISODES, RecipeSettings
 from vpcore.yaml_file import read_yaml
 from vpflows.plugins import load_plugins
 from vpflows.requests.arms import Arm, arms_of
@@ -30,10 +38,35 @@ REFERENCE = Arm("oracle", "oracle", find_method("oracle"), 0, {})
 """It tries the goals that are set joint by joint, to show how near the synergies can come."""
 
 
-class Entry(Parameters):
+def _dotted(changes: dict[str, Any]) -> dict[str, Any]:
+    """`plan: {samples: 8}` is `plan.samples: 8`."""
+    flat: dict[str, Any] = {}
+    for key, value in changes.items():
+        nested = key in RecipeSettings.model_fields and isinstance(value, dict)
+        named = {f"{key}.{name}": each for name, each in value.items()} if nested else {key: value}
+        if twice := named.keys() & flat.keys():
+            raise ValueError(f"'{min(twice)}' is given twice")
+        flat |= named
+    return flat
+
+
+Changes = Annotated[dict[str, Any], AfterValidator(_dotted)]
+
+
+class _WithChanges(Parameters):
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_stray_settings(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields and any(method.has(key) for method in METHODS.values()):
+                raise ValueError(f"'{key}' is a method's setting, and belongs under 'set'")
+        return values
+
+
+class Entry(_WithChanges):
     method: str
     label: Name | None = None
-    set: dict[str, Any] = Field(default_factory=dict)
+    set: Changes = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -44,7 +77,7 @@ class Entry(Parameters):
         return self.changed({"set": {name: value for name, value in self.set.items() if name != key}})
 
 
-class Experiment(Parameters):
+class Experiment(_WithChanges):
     hand: str = "sim"
     store: str | None = None
     episodes: list[Annotated[int, Field(ge=MIN_EPISODES)]] = Field([400], min_length=1)
@@ -59,7 +92,7 @@ class Experiment(Parameters):
     """For every method that does not set its own."""
     rounds: list[NonNegativeInt] | None = None
     """Of practice, likewise."""
-    set: dict[str, Any] = Field(default_factory=dict)
+    set: Changes = Field(default_factory=dict)
     """Other settings, for every method that has them and does not set its own."""
     reuse: bool = True
     """Take trainings and scores from earlier experiments, where nothing that they depend on has changed."""
