@@ -33,6 +33,7 @@ PLANNERS = {
     "+ relative temperature": RELATIVE,
     "+ mean states": RELATIVE | {"sampled": False},
     "+ image cost": RELATIVE | {"sampled": False, "cost": "image"},
+    "- relative temperature": PRINTED | {"sampled": False, "cost": "image"},
 }
 
 
