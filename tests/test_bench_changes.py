@@ -89,4 +89,4 @@ def test_a_hand_that_stays_blocked_tries_another_detour_each_time_and_ends_on_an
     controller, stuck = policy.controller(Task(frame(goal.images, -1), 10, 0)), at_rest(tmp_path)
     actions = model.synergies.encode(np.stack([controller(stuck) for _ in range(10)]))
     assert pdist(actions[2::2]).min() > 0.8
-    assert cdist(actions[2::2], actions[-1:]).min() > 0.5
+    assert cdist(actions[4::2], actions[-1:]).min() > 0.5

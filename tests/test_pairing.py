@@ -70,7 +70,7 @@ class Jumps:
 )
 def test_one_step_reaches_the_goal_where_each_action_fixes_the_next_picture(name, changes):
     load_plugins([str(ROOT / "examples/own_model/residual_model.py")])
-    method = find_method(name).changed({"updates": 400, "train.anneal": True} | changes)
+    method = find_method(name).changed({"updates": 800, "train.anneal": True} | changes)
     trained = train(method.learner, method.settings, Jumps(), Setup(), name)
     policy = method.policy(method.model(HAND, trained), torch.device("cpu"))
     for start, goal in ((0.8, -0.6), (-0.7, 0.5), (0.9, 0.0)):
