@@ -8,6 +8,7 @@ import torch
 
 from conftest import ROOT
 from vpcore.control.controller import Task
+from vpcore.control.framing import find_shifts
 from vpcore.data.episode import Episode, Origin
 from vpcore.data.spec import HandSpec, ViewSpec
 from vpcore.evaluation.predictions import errors_ahead
@@ -80,3 +81,10 @@ def test_one_step_reaches_the_goal_where_each_action_fixes_the_next_picture(name
         ahead = errors_ahead(world, trained.dataset.validation.values())
         assert list(ahead) == [1, 2, 3]
         assert ahead[1] < 0.4
+
+
+def test_a_hand_with_no_fixed_part_in_view_is_not_taken_for_a_moved_camera():
+    method = find_method("rssm").changed({"updates": 1, "vision.size": 8, "train.window": 3})
+    code = train(method.learner, method.settings, Jumps(), Setup(1), "rssm").vision
+    for position in np.linspace(-1, 1, 21):
+        assert find_shifts(code, {"eye": pictures(position)["eye"][0]}) == {}

@@ -17,6 +17,8 @@ NEIGHBOURS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 MOST_MOVES = 24
 CONVINCING = 0.6
 """Shifts are believed if they leave this share of what the code could not express."""
+NEGLIGIBLE = 0.02
+"""A misfit under this share of the pictures' spread is noise, which some shift would reduce by chance."""
 
 
 class Reframed:
@@ -47,6 +49,8 @@ def find_shifts(code: ImageCode, images: Images) -> Shifts:
 
     shifts: Shifts = {}
     least = unshifted = misfit(shifts)
+    if unshifted < NEGLIGIBLE * float((code.synthesis * code.deviation[:, None]).norm()):
+        return {}
     for _ in range(MOST_MOVES):
         moves = [
             shifts | {view: (down + further, right + across)}
